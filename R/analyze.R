@@ -1,0 +1,123 @@
+#' Compare models and split their scatter into data and training variance
+#'
+#' In each cell (a model at an amount of data), a score is the cell's mean plus the effect of its
+#' data sample plus training noise, and both variances belong to the cell. `analyze()` estimates
+#' these by four methods, then compares and ranks the models.
+#'
+#' @param runs A data frame with one row per trained instance.
+#' @param metrics Names of the score columns.
+#' @param model,amount,sample,init Names of the columns that hold the model, the amount of
+#'   training data, the data sample and the initialisation. Each defaults to the column of that
+#'   name, in any letter case. A missing role means one model, one amount, fixed training data,
+#'   or unlabelled replicates. A model with empty amounts is a baseline.
+#' @param by Names of columns whose groups, such as data sets, are analysed apart.
+#' @param average_over Name of a column, such as a trajectory, that gives one run several rows.
+#' @param lower_is_better Names of the metrics that are losses or errors.
+#' @param scale `"logit"` or `"log"`, for all metrics or named by metric. Results are on that scale.
+#' @param level The level of all intervals.
+#' @param seed Seed for all random draws. The session's own random numbers are left alone.
+#' @param shared_samples Whether equal sample labels mean the same data in different cells.
+#' @param compare `"all"` for all pairs of models, or `"best"` for each model against the leader.
+#' @param reference A model to compare all others with, in place of `compare`.
+#' @param margin The largest difference that does not matter, on the scale of the analysis, for
+#'   all metrics or named by metric.
+#' @param target A score to reach, in the metric's own unit, for all metrics or named by metric.
+#' @param contrasts A named list of weights, each named by model and summing to 0.
+#' @param pooled Whether to fit `bayes_pooled`, the one method that needs a sampler.
+#' @return A `varsplit_analysis`: a list of data frames, among them `estimates`, `design`,
+#'   `contrasts`, `effects`, `ranks`, `predictions`, `gains`, `targets`, `crossings`, `outliers`
+#'   and `findings`. See [varsplit_analysis] for its methods.
+#' @references Myren, Parikh, Rael, Flynn, Higdon and Casleton, "Statistical Framework for Deep
+#'   Learning Model Comparison and Evaluation".
+#' @examples
+#' runs <- example_runs()
+#' fit <- analyze(runs, metrics = "f1", target = 0.85, pooled = FALSE)
+#' fit
+#' subset(fit$estimates, model == "Standard" & amount == 1 & quantity == "var_data")
+#' @export
+analyze <- function(runs, metrics, model = NULL, amount = NULL, sample = NULL, init = NULL,
+                    by = NULL, average_over = NULL, lower_is_better = NULL, scale = NULL,
+                    level = 0.9, seed = 1, shared_samples = TRUE, compare = "all",
+                    reference = NULL, margin = NULL, target = NULL, contrasts = NULL,
+                    pooled = TRUE) {
+  study <- open_study(runs, metrics, mget(role_names), scale, shared_samples, level, seed)
+  tidy <- study$tidy
+  metrics <- names(tidy$scores)
+  models <- unique(tidy$runs$model[!is.na(tidy$runs$model)])
+  settings <- c(study$settings, list(
+    lower_is_better = match_names(lower_is_better, metrics, "lower_is_better", "metric"),
+    compare = check_choice(compare, "compare", c("all", "best")),
+    reference = if (!is.null(reference)) match_name(reference, models, "reference", "model"),
+    margin = per_metric(margin, "margin", metrics, check_positive),
+    target = per_metric(target, "target", metrics, check_number),
+    contrasts = check_contrasts(contrasts, models), pooled = check_flag(pooled, "pooled")
+  ))
+  check_targets(settings, tidy)
+  opened <- views_of(tidy, settings)
+  analyses <- map_in_parallel(opened$views, analyze_view)
+  tables <- lapply(setNames(nm = names(analysis_columns)), function(name) {
+    pieces <- Filter(Negate(is.null), lapply(analyses, function(analysis) analysis$tables[[name]]))
+    conform_tables(pieces, analysis_columns[[name]], tidy$runs$amount)
+  })
+  overall <- table_of(group = NA, metric = NA, study_findings(tables, tidy, opened))
+  tables$findings <- stack_tables(list(tables$findings[0, ], overall, tables$findings))
+  fit <- new_result("analysis", tables, tidy, settings)
+  attr(fit, "views") <- lapply(opened$views, `[`, c("group", "metric", "labels", "sums"))
+  attr(fit, "draws") <- lapply(analyses, `[[`, "draws")
+  fit
+}
+
+analyze_view <- function(view) {
+  sums <- view$sums
+  cells <- sums$cells
+  tails <- tail_check(sums)
+  limits <- unpooled_estimates(sums, tails, (1 - view$level) / 2, view$seed)
+  pool <- if (view$pooled) seeded(view$seed, pooled_fit(cells, view$labels, view$level))
+  limits$bayes_pooled <- pool$limits
+  pairs <- lapply(view$fields, all_pairs, view = view)
+  over_fields <- function(work) stack_tables(Map(work, list(view), view$fields, pairs))
+  tables <- c(outlier_tables(sums, view$runs, view$level), list(
+    estimates = estimates_table(limits, cells, tails, pool$notes, view$level, view$scale),
+    headline = headline_table(limits, tails, view$level),
+    design = design_table(sums, view$lost, view$baseline),
+    contrasts = over_fields(chosen_contrasts),
+    named_contrasts = named_contrasts(view),
+    effects = effects_table(view),
+    ranks = seeded(view$seed, over_fields(ranks_table)),
+    predictions = predictions_table(cells, view$level),
+    gains = gains_table(view),
+    targets = targets_table(view, matrix(limits$moment[, "mean", ], nrow(cells))),
+    crossings = crossings_table(view, stack_tables(pairs)),
+    checks = table_of(cell = seq_len(nrow(cells)), tails,
+                      p_seed_effect = seed_effects(sums, view$runs$init)),
+    residuals = residual_table(sums),
+    disagreements = disagreement_table(limits, tails, view$level),
+    pooled_cells = pool$cells, pooled_parameters = pool$parameters,
+    analyses = table_of(
+      label = view$label, lower_is_better = view$direction < 0, focus = focus_of(view),
+      margin = c(view$margin, NA)[1], target = on_scale(c(view$target, NA)[1], view$scale)
+    )
+  ))
+  tables <- lapply(tables, label_table, view)
+  tables$findings <- label_table(view_findings(tables, stack_tables(pairs), view), view)
+  draws <- list(bayes = seeded(view$seed, bayes_draws(cells)), bayes_pooled = pool$draws)
+  list(tables = tables, draws = draws)
+}
+
+# The amount that page one speaks of: the largest of those at which most models were run.
+focus_of <- function(view) {
+  sizes <- vapply(view$fields, function(field) length(field$cells), 1)
+  view$fields[[max(which(sizes == max(sizes)))]]$amount
+}
+
+check_targets <- function(settings, tidy) {
+  for (metric in names(Filter(length, settings$target))) {
+    if (!is.numeric(tidy$amounts) || length(tidy$amounts) < 2) {
+      refuse("`target` needs runs at two or more numeric amounts.")
+    }
+    if (!is.finite(suppressWarnings(on_scale(settings$target[[metric]], settings$scale[[metric]])))) {
+      refuse("`target` for ", quoted(metric), " must be a score inside the range of the ",
+             settings$scale[[metric]], " scale; got ", shown(settings$target[[metric]]))
+    }
+  }
+}

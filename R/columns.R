@@ -1,0 +1,105 @@
+trim <- function(text) gsub("^[\\h\\v\u200b\ufeff]+|[\\h\\v\u200b\ufeff]+$", "", text, perl = TRUE)
+
+# Any column as text, exactly as typed but for stray spaces. Blank is NA.
+as_label <- function(values) {
+  distinct <- unique(values)
+  text <- if (is.double(distinct) && !is.object(distinct)) {
+    ifelse(distinct == round(distinct), sprintf("%.0f", distinct), sprintf("%.15g", distinct))
+  } else {
+    trim(enc2utf8(as.character(distinct)))
+  }
+  text[is.na(distinct) | text == ""] <- NA
+  as.character(text)[match(values, distinct)]
+}
+
+# Integer codes, in order of appearance, for the distinct combinations of some columns.
+combination <- function(columns, rows = length(columns[[1]])) {
+  code <- rep(1L, rows)
+  for (column in columns) {
+    pair <- code + as.double(rows) * (match(column, column) - 1)
+    code <- match(pair, unique(pair))
+  }
+  code
+}
+
+candidates_for <- function(name, known) {
+  fold <- function(text) gsub("[\\h_-]+", "_", tolower(trim(text)), perl = TRUE)
+  if (name %in% known) which(known == name) else which(fold(known) == fold(name))
+}
+
+match_name <- function(name, known, argument, noun = "column") {
+  if (!is.character(name) || length(name) != 1 || is.na(name)) {
+    refuse("`", argument, "` must be the name of one ", noun, "; got ", shown(name))
+  }
+  found <- candidates_for(name, known)
+  if (length(found) > 1) {
+    refuse(
+      "`", argument, "` is ambiguous: ", length(found), " ", noun, "s are named ",
+      listing(quoted(unique(known[found])), "or"), ". Rename all but one."
+    )
+  }
+  if (length(found) == 0) {
+    distance <- drop(utils::adist(name, known, ignore.case = TRUE))
+    near <- known[distance == min(distance, Inf) & distance <= max(2, nchar(name) / 3)]
+    refuse(
+      "There is no ", noun, " ", quoted(name), " for `", argument, "`. ",
+      if (length(near) > 0) paste0("Did you mean ", listing(quoted(near), "or"), "? "),
+      "The ", noun, "s are ", listing(quoted(known), most = 15), "."
+    )
+  }
+  known[found]
+}
+
+match_names <- function(names, known, argument, noun = "column") {
+  unique(vapply(as.list(names), match_name, "", known = known, argument = argument, noun = noun))
+}
+
+check_distinct_columns <- function(columns) {
+  used <- unlist(columns, use.names = FALSE)
+  twice <- used[duplicated(used)][1]
+  if (!is.na(twice)) {
+    uses <- rep(names(columns), lengths(columns))[used == twice]
+    refuse(
+      "Column ", quoted(twice), " is given as both ", listing(paste0("`", uses, "`")),
+      ". Each column can play one part."
+    )
+  }
+}
+
+# The user's table as plain columns. A reader of files attaches the file's name, hash and row
+# numbers as the attribute "varsplit_source", so that messages point into the file.
+open_table <- function(table) {
+  if (!is.data.frame(table)) {
+    refuse("The table must be a data frame; got an object of class ", quoted(class(table)[1]), ".")
+  }
+  if (nrow(table) == 0) {
+    refuse("The table has no rows.")
+  }
+  source <- attr(table, "varsplit_source")
+  columns <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(table))
+  names(columns) <- trim(names(columns))
+  if (is.null(source)) {
+    source <- list(
+      name = "a data frame",
+      sha256 = digest::digest(lapply(columns, as_label), algo = "sha256", serializeVersion = 2),
+      rows = seq_len(nrow(table))
+    )
+  }
+  list(columns = columns, rows = source$rows, input = source[c("name", "sha256")])
+}
+
+keep_rows <- function(table, keep) {
+  table$columns <- lapply(table$columns, `[`, keep)
+  table$rows <- table$rows[keep]
+  table
+}
+
+require_labels <- function(labels, column, rows) {
+  if (anyNA(labels)) {
+    refuse(
+      "Column ", quoted(column), " is empty in ", rows_named(rows[is.na(labels)]),
+      ". Fill it in on every row (merged cells leave gaps), or delete those rows."
+    )
+  }
+  labels
+}

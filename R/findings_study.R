@@ -1,0 +1,176 @@
+# Sentences about the table as a whole: its design, and reasons for caution.
+
+study_findings <- function(tables, tidy, opened) {
+  groups <- group_names(tidy$groups)
+  findings_table(list(
+    design = paste(
+      design_sentence(tidy), "Brackets hold", level_percent(opened$views[[1]]$level), "intervals."
+    ),
+    audit = c(
+      roles_sentence(tidy$columns), sharing_sentence(opened$views), baseline_sentence(tables$design),
+      absent_sentences(tidy$runs, groups), skipped_sentences(opened$skipped, groups),
+      kind_sentences(tables$design), pool_sentence(opened$views)
+    ),
+    caution = c(
+      tidy$notes, opened$notes, lost_sentence(tables$design), tails_sentence(tables$checks),
+      outlier_sentence(tables$outliers), seed_sentence(tables$checks),
+      spelling_sentence(tidy$runs$model), convergence_sentence(tables)
+    )
+  ))
+}
+
+design_sentence <- function(tidy) {
+  runs <- tidy$runs
+  cell <- combination(runs[c("group", "model", "amount")])
+  sample <- combination(list(cell, runs$sample))
+  first <- !duplicated(sample)
+  samples <- tabulate(cell[first])
+  sampled <- samples > 1
+  sizes <- tabulate(sample)[sampled[cell[first]]]
+  paste0(
+    counted(nrow(runs), "run"), " of ", counted(length(unique(runs$model)), "model"),
+    if (length(tidy$amounts) > 0) paste(" at", counted(length(tidy$amounts), "amount"), "of data"),
+    if (length(tidy$groups) > 0) {
+      paste0(", in ", counted(max(runs$group), "group"), " by ", listing(names(tidy$groups)))
+    },
+    if (any(sampled)) {
+      paste0(". A cell (one model at one amount) has ", span_of(samples[sampled]), " data samples with ",
+             span_of(sizes), if (max(sizes) > 1) " runs each" else " run each")
+    } else {
+      ", on fixed training data"
+    }, "."
+  )
+}
+
+roles_sentence <- function(columns) {
+  meaning <- c(model = "the model", amount = "the amount of data", sample = "the data sample",
+               init = "the initialisation")
+  given <- intersect(names(meaning), names(columns))
+  paste0("Columns: ", listing(paste(quoted(unlist(columns[given])), "is", meaning[given])), ".")
+}
+
+sharing_sentence <- function(views) {
+  paired <- unlist(lapply(views, function(view) {
+    lapply(view$fields, function(field) {
+      block <- view$units$block[field$cells[view$sums$cells$samples[field$cells] > 1]]
+      if (length(block) > 1) block %in% block[duplicated(block)]
+    })
+  }))
+  if (length(paired) == 0) {
+    return(NULL)
+  }
+  if (!any(paired)) {
+    return("Models do not share their data samples, so they are compared as independent groups.")
+  }
+  paste(
+    if (all(paired)) "Models" else "Some models",
+    "have equal sample labels. These are taken to be the same data, and their contrasts are paired."
+  )
+}
+
+baseline_sentence <- function(design) {
+  baselines <- unique(design$model[design$baseline])
+  if (length(baselines) > 0) {
+    paste0("Baselines, which have no amount and are compared at every amount: ", listing(baselines), ".")
+  }
+}
+
+absent_sentences <- function(runs, groups) {
+  models <- unique(runs$model)
+  absent <- lapply(models, function(model) setdiff(runs$group, runs$group[runs$model %in% model]))
+  sprintf("%s has no runs in %s.", models, vapply(absent, function(group) {
+    listing(quoted(groups[group]), most = 10)
+  }, ""))[lengths(absent) > 0]
+}
+
+skipped_sentences <- function(skipped, groups) {
+  vapply(unique(skipped$metric), function(metric) {
+    where <- listing(quoted(groups[skipped$group[skipped$metric == metric]]), most = 10)
+    paste0("Metric ", quoted(metric), " is empty in ", where, ", and is skipped there.")
+  }, "")
+}
+
+kind_sentences <- function(design) {
+  design <- design[!is.na(design$note), ]
+  vapply(unique(design$note), function(note) {
+    own <- design[design$note == note, c("group", "model", "amount")]
+    paste0("In ", counted(max(combination(own)), "cell"), ", ", note, ".")
+  }, "")
+}
+
+pool_sentence <- function(views) {
+  if (any(vapply(views, function(view) any(view$sums$cells$samples > 1), TRUE))) {
+    paste(
+      "Samples drawn from one small pool overlap. Intervals then hold for that pool, and are too",
+      "narrow for data from outside it."
+    )
+  }
+}
+
+lost_sentence <- function(design) {
+  lost <- vapply(split(design$lost, factor(design$metric, unique(design$metric))), sum, 1)
+  lost <- lost[lost > 0]
+  if (length(lost) > 0) {
+    paste0(
+      "Runs with a missing or infinite score are counted as lost: ",
+      listing(paste(whole_number(lost), "for", names(lost))),
+      ". If they were lost because they failed, the results flatter their models."
+    )
+  }
+}
+
+tails_sentence <- function(checks) {
+  tested <- sum(!is.na(checks$kurtosis_limit))
+  if (any(checks$heavy_tails)) {
+    paste0(
+      "Residuals have heavy tails in ", whole_number(sum(checks$heavy_tails)), " of ",
+      counted(tested, "cell"), " tested, where chance alone would flag 5%. Intervals there are ",
+      "widened by a bootstrap if they rest on 5 or more samples, or runs on fixed data."
+    )
+  }
+}
+
+outlier_sentence <- function(outliers) {
+  runs <- length(unique(outliers$row[outliers$kind == "run"]))
+  samples <- outliers[outliers$kind == "sample", c("group", "model", "amount", "sample")]
+  samples <- max(combination(samples), 0)
+  if (runs + samples > 0) {
+    paste0(
+      "Far from their neighbours, and listed but kept in every result: ",
+      listing(c(counted(runs, "run"), counted(samples, "sample"))[c(runs, samples) > 0]), "."
+    )
+  }
+}
+
+# Fisher's method over each analysis's cells, then Bonferroni over the analyses.
+seed_sentence <- function(checks) {
+  checks <- checks[!is.na(checks$p_seed_effect), ]
+  analysis <- combination(checks[c("group", "metric")])
+  p <- pchisq(rowsum(-2 * log(checks$p_seed_effect), analysis), 2 * tabulate(analysis, max(analysis, 0)),
+              lower.tail = FALSE)
+  found <- analysis %in% which(p * length(p) < 0.01)
+  if (any(found)) {
+    paste0(
+      "Initialisation labels repeat across samples and have a consistent effect on ",
+      listing(unique(checks$metric[found])), ". The model takes them to be fresh in each sample, so ",
+      "data variance is understated and the means' intervals hold for these initialisations only."
+    )
+  }
+}
+
+spelling_sentence <- function(models) {
+  models <- unique(models)
+  folded <- tolower(models)
+  alike <- models[folded %in% folded[duplicated(folded)]]
+  if (length(alike) > 0) {
+    paste0("Names that differ only in letter case are taken as different models: ", listing(quoted(alike)), ".")
+  }
+}
+
+convergence_sentence <- function(tables) {
+  both <- stack_tables(lapply(tables[c("pooled_cells", "pooled_parameters")], `[`, c("metric", "rhat", "ess")))
+  failed <- unique(both$metric[!has_converged(both$rhat, both$ess)])
+  if (length(failed) > 0) {
+    paste0("The pooled model did not converge for ", listing(failed), ". No other result depends on it.")
+  }
+}

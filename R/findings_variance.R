@@ -1,0 +1,74 @@
+# Sentences about where the scatter comes from, and how the methods agree on it.
+
+share_sentence <- function(headline) {
+  shares <- headline[headline$quantity == "data_share" & !is.na(headline$lower), ]
+  if (nrow(shares) == 0) {
+    return(NULL)
+  }
+  if (nrow(shares) == 1) {
+    return(paste0(
+      "The data sample causes ", percent(shares$estimate), " of the variance (", percent(shares$lower),
+      " to ", percent(shares$upper), "), and training the rest."
+    ))
+  }
+  by_data <- sum(shares$estimate > 0.5) > nrow(shares) / 2
+  larger <- if (by_data) shares$estimate > 0.5 else shares$estimate <= 0.5
+  clear <- if (by_data) shares$lower > 0.5 else shares$upper < 0.5
+  paste0(
+    if (by_data) "The data sample adds more variance than training" else
+      "Training adds more variance than the data sample",
+    " in ", whole_number(sum(larger)), " of ", whole_number(nrow(shares)), " cells (clearly in ",
+    if (any(clear)) whole_number(sum(clear)) else "none", ")."
+  )
+}
+
+scatter_sentence <- function(cell, headline, view) {
+  rows <- headline[headline$cell == cell, ]
+  name <- cell_name(rows[1, ], view$amount_column)
+  sd <- function(quantity) with_interval(rows[rows$quantity == quantity, ], sqrt)
+  ending <- if (any(rows$widened)) ", widened for heavy tails." else "."
+  switch(
+    view$sums$cells$kind[cell],
+    split = paste0("For ", name, ", the SD is ", sd("var_train"), " from training and ",
+                   sd("var_data"), " from data", ending),
+    fixed = paste0("For ", name, ", the SD from training is ", sd("var_train"), ending,
+                   " With one data sample, data variance cannot be estimated."),
+    unrepeated = paste0("For ", name, ", the SD of a run is ", sd("var_total"), ending,
+                        " With one run a sample, it cannot be split."),
+    tied = paste0("For ", name, ", training adds no scatter, and the SD from data is ", sd("var_data"), ending),
+    constant = paste0("All runs of ", name, " have the same score.")
+  )
+}
+
+disagreement_sentence <- function(disagreements, view) {
+  if (nrow(disagreements) == 0) {
+    return("The moment and Bayesian intervals agree in every cell.")
+  }
+  cells <- disagreements[!duplicated(disagreements$cell), ]
+  paste0(
+    "The moment and Bayesian intervals disagree in ", whole_number(nrow(cells)), " of ",
+    counted(nrow(view$labels), "cell"), ": ", listing(cell_name(cells, view$amount_column), most = 5), "."
+  )
+}
+
+pooled_sentence <- function(cells, parameters, view) {
+  if (is.null(cells)) {
+    return(NULL)
+  }
+  rhat <- max(cells$rhat, parameters$rhat)
+  ess <- min(cells$ess, parameters$ess)
+  slope <- parameters[parameters$parameter == "slope", ]
+  doubling <- each_row(slope, function(row) with_interval(row, function(slope) 2^slope))
+  conflicts <- cell_name(cells[cells$conflict, ], view$amount_column)
+  paste0(
+    if (length(doubling) > 0) {
+      paste0("Doubling the amount multiplies the training SD by ", doubling[1], " and the data SD by ",
+             doubling[2], ". ")
+    },
+    if (any(cells$conflict)) paste0("In conflict with the pool: ", listing(conflicts, most = 4), ". ") else
+      "No cell conflicts with the pool. ",
+    "Squaring the prior moves no cell by more than ", sprintf("%.2f", max(cells$prior_shift)),
+    " posterior SDs. The sampler ", if (has_converged(rhat, ess)) "converged" else "did not converge",
+    " (R-hat ", sprintf("%.3f", floor(1000 * rhat) / 1000), ", ESS ", whole_number(floor(ess)), ")."
+  )
+}

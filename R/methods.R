@@ -1,0 +1,137 @@
+#' Methods for the result of analyze()
+#'
+#' `print()` gives the findings of the report's first page, and `summary()` all findings with the
+#' headline estimates. `tidy()` gives one table, `confint()` a matrix of limits, `plot()` a quick
+#' look at one quantity, and `as_draws_df()` posterior draws for the posterior package.
+#'
+#' @param x,object A result of [analyze()]. `tidy()` takes any varsplit result.
+#' @param table The name of a table in the result. The default is its first.
+#' @param parm,quantity One of `"mean"`, `"var_data"`, `"var_train"`, `"var_total"` and
+#'   `"data_share"`. `confint()` takes several, and all by default.
+#' @param level Must be the level that was given to [analyze()].
+#' @param method One of `"moment"`, `"reml"`, `"bayes"` and `"bayes_pooled"`. Only the last two
+#'   have draws.
+#' @param metric The metric to plot. The default is the first.
+#' @param ... Ignored.
+#' @return `tidy()` returns a data frame, `confint()` a matrix and `as_draws_df()` a `draws_df`
+#'   whose variables are named like `var_data[f1,Standard,3]`.
+#' @examples
+#' fit <- analyze(subset(example_runs(), model == "Standard"), metrics = "f1", pooled = FALSE)
+#' summary(fit)
+#' head(tidy(fit))
+#' confint(fit, "var_train", method = "reml")
+#' plot(fit, "data_share")
+#' posterior::summarise_draws(as_draws_df(fit), "median")
+#' @name varsplit_analysis
+NULL
+
+#' @rdname varsplit_analysis
+#' @export
+tidy.varsplit_result <- function(x, table = names(x)[1], ...) {
+  x[[match_name(table, names(x), "table", "table")]]
+}
+
+#' @rdname varsplit_analysis
+#' @export
+summary.varsplit_analysis <- function(object, ...) {
+  long <- object$headline
+  wide <- long[long$quantity == "mean", c(attr(object, "about")$by, "metric", "model", "amount")]
+  for (quantity in quantities) {
+    wide[[quantity]] <- each_row(long[long$quantity == quantity, ], function(row) {
+      if (is.na(row$estimate)) "" else with_interval(row)
+    })
+  }
+  rownames(wide) <- NULL
+  text <- object$findings$text
+  structure(list(
+    findings = split(text, factor(analysis_names(object$findings, object), exclude = NULL)),
+    estimates = Filter(function(column) !all(is.na(column)), wide)
+  ), class = "varsplit_summary")
+}
+
+#' @export
+print.varsplit_summary <- function(x, ...) {
+  for (part in order(!is.na(names(x$findings)))) {
+    name <- names(x$findings)[part]
+    writeLines(c(if (is.na(name)) "Design" else name, strwrap(x$findings[[part]], indent = 2, exdent = 4), ""))
+  }
+  print(x$estimates, right = FALSE, row.names = FALSE)
+  invisible(x)
+}
+
+# "metric,group,model,amount" for each row, without the roles that a row lacks.
+cell_keys <- function(table, result) {
+  labels <- lapply(table[c("metric", attr(result, "about")$by, "model", "amount")], as_label)
+  Reduce(function(key, label) ifelse(is.na(label), key, paste0(key, ",", label)), labels)
+}
+
+#' @rdname varsplit_analysis
+#' @export
+confint.varsplit_analysis <- function(object, parm = NULL, level = NULL, method = "bayes", ...) {
+  fitted <- attr(object, "about")$settings$level
+  if (!is.null(level) && !isTRUE(all.equal(level, fitted))) {
+    refuse("This result has intervals at the level ", fitted, ". Give another `level` to analyze().")
+  }
+  parm <- if (is.null(parm)) quantities else match_names(parm, quantities, "parm", "parameter")
+  rows <- object$estimates
+  rows <- rows[rows$method == check_choice(method, "method", unique(rows$method)) & rows$quantity %in% parm, ]
+  matrix(c(rows$lower, rows$upper), ncol = 2, dimnames = list(
+    paste0(rows$quantity, "[", cell_keys(rows, object), "]"),
+    paste(format(50 * (1 + c(-1, 1) * fitted), trim = TRUE), "%")
+  ))
+}
+
+# One method's draws, flat, with their shape (draws, chains, cells, quantities) and which rows of
+# the design table their cells are.
+stacked_draws <- function(fit, method) {
+  pieces <- lapply(attr(fit, "draws"), `[[`, check_choice(method, "method", c("bayes", "bayes_pooled")))
+  sizes <- vapply(attr(fit, "views"), function(view) nrow(view$labels), 1)
+  draws <- draws_array(sum(sizes))
+  for (view in which(lengths(pieces) > 0)) {
+    draws[, sum(sizes[seq_len(view - 1)]) + seq_len(sizes[view]), ] <- pieces[[view]]
+  }
+  rows <- which(!is.na(draws[1, , "mean"]))
+  list(
+    draws = c(draws[, rows, ]), rows = rows, keys = cell_keys(fit$design, fit)[rows],
+    quantities = quantities, shape = c(draws_per_chain, chains, length(rows), length(quantities))
+  )
+}
+
+#' @rdname varsplit_analysis
+#' @export
+as_draws_df.varsplit_analysis <- function(x, method = "bayes", ...) {
+  stacked <- stacked_draws(x, method)
+  if (length(stacked$rows) == 0) {
+    refuse("This result has no ", method, " draws. The notes in its estimates say why.")
+  }
+  names <- paste0(rep(quantities, each = length(stacked$keys)), "[", stacked$keys, "]")
+  draws <- array(stacked$draws, c(draws_per_chain, chains, length(names)), list(NULL, NULL, names))
+  posterior::as_draws_df(draws[, , !is.na(draws[1, 1, ]), drop = FALSE])
+}
+
+#' @rdname varsplit_analysis
+#' @export
+plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$metric[1], ...) {
+  rows <- x$estimates
+  metric <- match_name(metric, unique(rows$metric), "metric", "metric")
+  quantity <- check_choice(quantity, "quantity", quantities)
+  rows <- rows[rows$metric == metric & rows$quantity == quantity & !is.na(rows$estimate), ]
+  if (nrow(rows) == 0) {
+    refuse("This design cannot estimate ", quantity, ".")
+  }
+  keys <- substring(cell_keys(rows, x), nchar(metric) + 2)
+  methods <- unique(rows$method)
+  method <- match(rows$method, methods)
+  colours <- c("#E69F00", "#009E73", "#0072B2", "#CC79A7")
+  height <- -match(keys, unique(keys)) - (method - mean(seq_along(methods))) / 6
+  withr::local_par(mai = c(0.9, max(graphics::strwidth(keys, "inches", 0.8)) + 0.4, 0.5, 0.2))
+  graphics::plot(
+    rows$estimate, height, xlim = range(rows[c("estimate", "lower", "upper")], finite = TRUE),
+    ylim = range(height) + c(-0.3, 0.3), col = colours[method], pch = 14 + method, cex = 0.6,
+    yaxt = "n", ylab = "", xlab = paste(quantity, "of", x$analyses$label[x$analyses$metric == metric][1])
+  )
+  graphics::segments(rows$lower, height, rows$upper, height, col = colours[method])
+  graphics::axis(2, -seq_along(unique(keys)), unique(keys), las = 1, cex.axis = 0.8, tick = FALSE, gap.axis = -1)
+  graphics::legend("bottom", methods, col = colours, pch = 15:18, horiz = TRUE, bty = "n", inset = c(0, 1), xpd = TRUE)
+  invisible(x)
+}

@@ -1,0 +1,11 @@
+#' @keywords internal
+#' @import stats
+"_PACKAGE"
+
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom posterior as_draws_df
+#' @export
+posterior::as_draws_df

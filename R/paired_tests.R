@@ -1,0 +1,129 @@
+# Below this many observations, rank tests have exact p-values.
+exact_limit <- 50
+
+paired_tests <- function(pairs, alternative, level) {
+  tail <- (1 - level) / if (alternative == "two-sided") 2 else 1
+  differences <- rounded_differences(pairs)
+  scores <- c(pairs$candidate, pairs$baseline)
+  scores <- merge_rounding(scores, abs(scores))
+  own <- seq_len(nrow(pairs))
+  tests <- stack_tables(list(
+    t_test(differences, tail), signed_rank_test(differences, tail),
+    mann_whitney_test(scores[own], scores[-own], tail)
+  ))
+  tests$p_value <- switch(
+    alternative,
+    less = tests$p_below, greater = tests$p_above, pmin(1, 2 * pmin(tests$p_below, tests$p_above))
+  )
+  tests$note <- add_note(tests$note, is.na(tests$lower), "too few pairs for an interval at this level")
+  tests$lower[alternative == "less"] <- -Inf
+  tests$upper[alternative == "greater"] <- Inf
+  table_of(n = nrow(pairs), tests)
+}
+
+# Values that differ only by the rounding of numbers as large as `size` are made equal.
+merge_rounding <- function(values, size) {
+  sorted <- order(values)
+  slack <- 32 * .Machine$double.eps * size[sorted]
+  first <- c(TRUE, diff(values[sorted]) > pmax(slack[-1], slack[-length(slack)]))
+  replace(values, sorted, values[sorted][first][cumsum(first)])
+}
+
+rounded_differences <- function(pairs) {
+  differences <- pairs$candidate - pairs$baseline
+  size <- pmax(abs(pairs$candidate), abs(pairs$baseline))
+  sign(differences) * merge_rounding(c(0, abs(differences)), c(0, size))[-1]
+}
+
+# `p` holds the probabilities of a statistic at most, and at least, the one observed.
+test_row <- function(test, limits, statistic, p, note) {
+  list(
+    test = test, estimate = limits[1], lower = limits[2], upper = limits[3], statistic = statistic,
+    p_below = min(1, p[1]), p_above = min(1, p[2]), note = note
+  )
+}
+
+t_test <- function(differences, tail) {
+  df <- length(differences) - 1
+  se <- sd(differences) / sqrt(df + 1)
+  limits <- t_interval(mean(differences), se, df, tail)
+  if (all(differences == 0)) {
+    return(test_row("t", limits, 0, c(1, 1), "all differences are 0"))
+  }
+  if (all(differences == differences[1])) {
+    return(test_row("t", limits, NA_real_, c(NA, NA), "all differences are equal, so t is undefined"))
+  }
+  t <- mean(differences) / se
+  test_row("t", limits, t, pt(c(t, -t), df), "mean difference; exact for normal differences")
+}
+
+normal_tails <- function(statistic, centre, sd) {
+  if (sd == 0) c(1, 1) else pnorm((c(statistic - centre, centre - statistic) + 0.5) / sd)
+}
+
+# Zeros are dropped from the test, as Wilcoxon did, but kept in the Hodges-Lehmann estimate.
+signed_rank_test <- function(differences, tail) {
+  changed <- differences[differences != 0]
+  ranks <- rank(abs(changed))
+  statistic <- sum(ranks[changed > 0])
+  exact <- length(changed) < exact_limit
+  p <- if (exact) {
+    # Twice a mid-rank is whole, so the distribution over all signs is a convolution, ties or not.
+    mass <- Reduce(function(mass, step) (c(mass, numeric(step)) + c(numeric(step), mass)) / 2, 2 * ranks, 1)
+    c(sum(mass[seq_along(mass) <= 2 * statistic + 1]), sum(mass[seq_along(mass) > 2 * statistic]))
+  } else {
+    normal_tails(statistic, sum(ranks) / 2, sqrt(sum(ranks^2) / 4))
+  }
+  n <- length(differences)
+  total <- n * (n + 1) / 2
+  depth <- if (n < exact_limit) {
+    if (2^-n > tail) 0 else max(1, qsignrank(tail, n))
+  } else {
+    normal_depth(total, sqrt(total * (2 * n + 1) / 12), tail)
+  }
+  halves <- sort(differences) / 2
+  limits <- hodges_lehmann(halves, halves, total, depth, triangle = TRUE)
+  zeros <- n - length(changed)
+  test_row("wilcoxon", limits, statistic, p, paste0(
+    "Hodges-Lehmann estimate; ", if (exact) "exact p-value" else "normal approximation",
+    if (zeros > 0) paste0("; ", counted(zeros, "zero difference"), " left out of the test")
+  ))
+}
+
+mann_whitney_test <- function(candidate, baseline, tail) {
+  n <- as.double(length(candidate))
+  ranks <- rank(c(candidate, baseline))
+  statistic <- sum(ranks[seq_len(n)]) - n * (n + 1) / 2
+  exact <- n < exact_limit && !anyDuplicated(ranks)
+  p <- if (exact) {
+    pwilcox(c(statistic, n^2 - statistic), n, n)
+  } else {
+    normal_tails(statistic, n^2 / 2, sqrt(var(ranks) * n / 2))
+  }
+  depth <- if (n < exact_limit) {
+    if (1 / choose(2 * n, n) > tail) 0 else max(1, qwilcox(tail, n, n))
+  } else {
+    normal_depth(n^2, sqrt(n^2 * (2 * n + 1) / 12), tail)
+  }
+  limits <- hodges_lehmann(sort(candidate), sort(-baseline), n^2, depth, triangle = FALSE)
+  test_row("mann_whitney", limits, statistic, p, paste(
+    "unpaired: ignores the pairing;", if (exact) "exact p-value" else "normal approximation"
+  ))
+}
+
+normal_depth <- function(total, sd, tail) ceiling(total / 2 + qnorm(tail) * sd - 0.5)
+
+# The median of the `total` sums a[i] + b[j], and the sums `depth` from each end. With
+# `triangle`, only i <= j count. Counting, not listing, the sums keeps memory linear.
+hodges_lehmann <- function(a, b, total, depth, triangle) {
+  order_statistic <- function(k) {
+    partners <- function(limit) findInterval(limit - a, b)
+    count <- function(limit) sum(pmax(0, partners(limit) - triangle * (seq_along(a) - 1)))
+    ends <- range(a) + range(b)
+    slack <- 4 * .Machine$double.eps * (max(abs(a)) + max(abs(b)))
+    last <- partners(bisect(function(limit) count(limit) - k, ends[1] - slack, ends[2] + slack, 64))
+    max(a[last > 0] + b[last])
+  }
+  middle <- mean(vapply(unique(c(floor((total + 1) / 2), ceiling((total + 1) / 2))), order_statistic, 1))
+  c(middle, if (depth < 1) c(NA, NA) else vapply(c(depth, total + 1 - depth), order_statistic, 1))
+}

@@ -1,0 +1,99 @@
+fewest_pooled_cells <- 4
+
+# The `bayes_pooled` method: limits, draws and a note for every cell, and the fit's diagnostics.
+pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
+  fit <- list(limits = interval_array(nrow(cells)), notes = rep("not pooled", nrow(cells)))
+  split <- which(cells$kind == "split")
+  if (length(split) < fewest_pooled_cells) {
+    fit$notes[split] <- paste("too few cells to pool: it takes", fewest_pooled_cells)
+    return(fit)
+  }
+  # Sampling cells in an order set by their scores keeps row order and labels out of the result.
+  rows <- split[order(signif(cells$msw[split] / max(cells$msw[split]), 6), cells$mean[split])]
+  pool <- cell_rows(cells, rows)
+  models <- unique(labels$model[rows])
+  terms <- regression_terms(match(labels$model[rows], models), centred_log_amount(labels$amount[rows]))
+  centre <- lapply(rough_log_sds(pool), median)
+  run <- run_to_convergence(pooled_sampler(pool, terms, centre, prior), length(rows))
+  posterior <- unpack_pooled(run$draws, terms)
+  draws <- complete_draws(pool, exp(2 * posterior$train$log_sd), exp(2 * posterior$data$log_sd))
+  tail <- (1 - level) / 2
+  limits <- do.call(interval_array, c(length(rows), lapply(draws, row_quantiles, tail)))
+  fit$limits[rows, , ] <- allow_zero(limits, pool, tail)
+  fit$draws <- draws_array(nrow(cells))
+  fit$draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)
+  own <- seq_along(rows)
+  fit$cells <- table_of(
+    cell = rows, pooled_checks(pool, posterior, terms, centre, prior),
+    rhat = pmax(run$rhat[own, 1], run$rhat[own, 2]), ess = pmin(run$ess[own, 1], run$ess[own, 2])
+  )[order(rows), ]
+  fit$parameters <- pooled_parameters(posterior, models, centre, run, level)
+  fit$notes[rows] <- if (all(has_converged(run$rhat, run$ess))) NA else "the sampler did not converge"
+  conflict <- seq_len(nrow(cells)) %in% fit$cells$cell[fit$cells$conflict]
+  fit$notes <- add_note(fit$notes, conflict, "conflicts with the pool: prefer the bayes interval")
+  fit
+}
+
+# Amounts without a logarithm give no trend. A baseline sits at the centre.
+centred_log_amount <- function(amount) {
+  if (!is.numeric(amount) || any(amount <= 0 | is.infinite(amount), na.rm = TRUE) ||
+        length(unique(amount[!is.na(amount)])) < 2) {
+    return(rep(0, length(amount)))
+  }
+  x <- log(amount) - mean(log(amount), na.rm = TRUE)
+  replace(x, is.na(x), 0)
+}
+
+row_quantiles <- function(draws, tail) t(apply(draws, 1, quantile, c(0.5, tail, 1 - tail), names = FALSE))
+
+has_converged <- function(rhat, ess) rhat < 1.01 & ess >= 400
+
+# Lengthens the chains, thinning to the same number of draws, until they have converged.
+run_to_convergence <- function(sampler, cells, thinnings = c(3, 4, 6, 8, 12, 16, 24)) {
+  diagnose <- function(measure, rows = TRUE) {
+    suppressWarnings(apply(draws[, , rows, , drop = FALSE], 3:4, measure))
+  }
+  draws <- sampler(draws_per_chain, thinnings[1])
+  for (round in seq_along(thinnings)) {
+    if (round > 1) {
+      old <- seq_len(round(draws_per_chain * thinnings[round - 1] / thinnings[round]))
+      draws[old, , , ] <- draws[round(old * draws_per_chain / length(old)), , , ]
+      draws[-old, , , ] <- sampler(draws_per_chain - length(old), thinnings[round])
+    }
+    # The regression's parameters are few and the slowest to mix, so they are checked first.
+    if (round == length(thinnings) || all(has_converged(diagnose(posterior::rhat, -seq_len(cells)), Inf))) {
+      run <- list(draws = draws, rhat = diagnose(posterior::rhat), ess = diagnose(posterior::ess_bulk))
+      if (all(has_converged(run$rhat, run$ess))) break
+    }
+  }
+  run
+}
+
+# For each component, its parameters by name, each as a matrix with a column for each draw.
+unpack_pooled <- function(draws, terms) {
+  sizes <- c(
+    log_sd = length(terms$intercept$index), vapply(terms, function(term) ncol(term$member), 1),
+    model_scale = if (!is.null(terms$model)) 1, cell_scale = 1
+  )
+  rows <- split(seq_len(sum(sizes)), factor(rep(names(sizes), sizes), names(sizes)))
+  lapply(c(train = 1, data = 2), function(component) {
+    flat <- t(matrix(draws[, , , component], ncol = sum(sizes)))
+    lapply(rows, function(own) flat[own, , drop = FALSE])
+  })
+}
+
+pooled_parameters <- function(posterior, models, centre, run, level) {
+  stack_tables(lapply(1:2, function(component) {
+    parameters <- posterior[[component]][-1]
+    parameters$intercept <- parameters$intercept + centre[[component]]
+    name <- rep(names(parameters), vapply(parameters, nrow, 1))
+    limits <- row_quantiles(do.call(rbind, parameters), (1 - level) / 2)
+    own <- nrow(posterior$train$log_sd) + seq_along(name)
+    table_of(
+      component = names(posterior)[component], parameter = name,
+      model = replace(rep(NA, length(name)), name == "model", models[seq_len(sum(name == "model"))]),
+      estimate = limits[, 1], lower = limits[, 2], upper = limits[, 3], level = level,
+      rhat = run$rhat[own, component], ess = run$ess[own, component]
+    )
+  }))
+}

@@ -1,0 +1,200 @@
+# Markov chain Monte Carlo for the pooled model. For each of the two SDs,
+#
+#   log SD = intercept + slope x + model effect + cell_scale e,   e ~ t(3),
+#   model effect ~ normal(0, model_scale),
+#
+# where x is the centred log amount. Chains are matrix columns. Centred Gibbs steps mix well when
+# cells are informative and non-centred Metropolis steps when they are not, so both are run.
+
+pooled_prior <- list(intercept = 2, slope = 1, model_scale = 1, cell_scale = 0.5)
+
+# A term's coefficients each act on their own cells: `index` gives each cell's, `x` its covariate.
+regression_terms <- function(model, x) {
+  term <- function(index, x) {
+    member <- outer(index, seq_len(max(index)), "==") + 0
+    list(index = index, x = x, member = member, design = member * x, squares = member * x^2)
+  }
+  all <- rep(1L, length(model))
+  Filter(Negate(is.null), list(
+    intercept = term(all, 1),
+    slope = if (any(x != 0)) term(all, x),
+    model = if (max(model) > 1) term(model, 1)
+  ))
+}
+
+# The state of one SD's regression. `log_sd` is measured from the centre of the intercept's prior.
+new_component <- function(start, terms, prior) {
+  state <- new.env()
+  state$log_sd <- start + matrix(rnorm(length(start) * chains, sd = 0.5), ncol = chains)
+  state$deviation <- state$log_sd
+  state$value <- lapply(terms, function(term) matrix(0, ncol(term$member), chains))
+  state$sd <- list(intercept = prior$intercept, slope = prior$slope)
+  state$model_scale <- prior$model_scale * runif(chains, 0.2, 1)
+  state$cell_scale <- prior$cell_scale * runif(chains, 0.2, 1)
+  state$step <- c(
+    lapply(state$value, `+`, 0.3),
+    list(cells = 0 * state$log_sd + 0.5, model_scale = rep(1, chains), cell_scale = rep(1, chains))
+  )
+  state
+}
+
+coefficient_sd <- function(state, name) {
+  if (name == "model") by_column(state$model_scale, nrow(state$value$model)) else state$sd[[name]]
+}
+
+# Accepts or rejects a change to the log SDs: cell by cell, or in the blocks of a term.
+metropolis <- function(state, change, log_prior_ratio, term = NULL) {
+  proposed <- state$likelihood(state$log_sd + change)
+  proposed[!is.finite(proposed)] <- -1e100
+  gain <- proposed - state$current
+  if (!is.null(term)) {
+    gain <- crossprod(term$member, gain)
+  }
+  accepted <- gain + log_prior_ratio > log(runif(length(gain)))
+  moved <- if (is.null(term)) accepted else accepted[term$index, ]
+  state$log_sd <- state$log_sd + change * moved
+  state$current[moved] <- proposed[moved]
+  accepted
+}
+
+tune_step <- function(state, name, accepted) {
+  if (state$tuning > 0) {
+    state$step[[name]] <- state$step[[name]] * exp(state$tuning * (c(accepted) - 0.4))
+  }
+}
+
+move_cells <- function(state) {
+  count <- length(state$log_sd)
+  scale <- by_column(state$cell_scale, count / chains)
+  change <- scale * rt(count, 3) - state$deviation
+  deviation <- state$deviation + change * metropolis(state, change, 0)
+  change <- state$step$cells * rnorm(count)
+  prior_ratio <- 2 * log((3 * scale^2 + deviation^2) / (3 * scale^2 + (deviation + change)^2))
+  accepted <- metropolis(state, change, prior_ratio)
+  state$deviation <- deviation + change * accepted
+  tune_step(state, "cells", accepted)
+}
+
+# A scale given the sum of `count` squared normal values, under a half-normal prior.
+draw_scale <- function(current, squares, count, prior) {
+  proposed <- sqrt(squares / rchisq(chains, count - 1))
+  accepted <- (current^2 - proposed^2) / (2 * prior^2) > log(runif(chains))
+  current + (proposed - current) * accepted
+}
+
+# The regression given the log SDs, with each t deviation as a normal of gamma precision.
+centred_moves <- function(state, terms, prior) {
+  deviation <- state$deviation
+  cells <- nrow(deviation)
+  variance <- by_column(state$cell_scale^2, cells)
+  mixing <- rgamma(length(deviation), 2) * 2 / (3 + deviation^2 / variance)
+  precision <- mixing / variance
+  for (name in names(terms)) {
+    value <- state$value[[name]]
+    prior_precision <- 1 / coefficient_sd(state, name)^2
+    total <- crossprod(terms[[name]]$squares, precision) + prior_precision
+    pull <- crossprod(terms[[name]]$design, precision * deviation) - prior_precision * value
+    change <- pull / total + rnorm(length(value)) / sqrt(total)
+    state$value[[name]] <- value + change
+    deviation <- deviation - terms[[name]]$design %*% change
+  }
+  state$deviation <- deviation
+  squares <- .colSums(mixing * deviation^2, cells, chains)
+  state$cell_scale <- draw_scale(state$cell_scale, squares, cells, prior$cell_scale)
+  if (!is.null(terms$model)) {
+    recentre_models(state, prior)
+  }
+}
+
+# The intercept and the model effects' mean trade off exactly, which one-at-a-time steps are slow
+# to explore.
+recentre_models <- function(state, prior) {
+  effects <- state$value$model
+  models <- nrow(effects)
+  total <- models / state$model_scale^2 + 1 / prior$intercept^2
+  pull <- .colSums(effects, models, chains) / state$model_scale^2 -
+    state$value$intercept / prior$intercept^2
+  change <- pull / total + rnorm(chains) / sqrt(total)
+  state$value$intercept <- state$value$intercept + change
+  state$value$model <- effects <- effects - by_column(change, models)
+  squares <- .colSums(effects^2, models, chains)
+  state$model_scale <- draw_scale(state$model_scale, squares, models, prior$model_scale)
+}
+
+# The regression with the standardised deviations held, so that the log SDs move along.
+non_centred_moves <- function(state, terms, prior) {
+  for (name in names(terms)) {
+    value <- state$value[[name]]
+    change <- state$step[[name]] * rnorm(length(value))
+    prior_ratio <- -change * (value + change / 2) / coefficient_sd(state, name)^2
+    accepted <- metropolis(state, terms[[name]]$design %*% change, prior_ratio, terms[[name]])
+    state$value[[name]] <- value + change * accepted
+    tune_step(state, name, accepted)
+  }
+  factor <- stretch(state, "cell_scale", state$deviation, terms, prior)
+  state$deviation <- state$deviation * by_column(factor, nrow(state$deviation))
+  if (!is.null(terms$model)) {
+    effects <- state$value$model
+    factor <- stretch(state, "model_scale", effects[terms$model$index, ], terms, prior)
+    state$value$model <- effects * by_column(factor, nrow(effects))
+  }
+}
+
+# Moves a scale together with all that it scales. A step through 0 flips their signs, which
+# their symmetric priors allow and which keeps the chain from lingering near 0.
+stretch <- function(state, name, scaled, terms, prior) {
+  scale <- state[[name]]
+  factor <- 1 + state$step[[name]] * rnorm(chains) / scale
+  prior_ratio <- scale^2 * (1 - factor^2) / (2 * prior[[name]]^2)
+  change <- scaled * by_column(factor - 1, nrow(scaled))
+  accepted <- c(metropolis(state, change, prior_ratio, terms$intercept))
+  tune_step(state, name, accepted)
+  factor[!accepted] <- 1
+  state[[name]] <- scale * abs(factor)
+  factor
+}
+
+# Returns a function that runs the chains on and gives an array of kept iterations x chains x
+# (log SDs, coefficients, scales) x (training, data). `centre` holds the intercepts' prior means.
+pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
+  start <- rough_log_sds(cells)
+  train <- new_component(start$train - centre$train, terms, prior)
+  data <- new_component(start$data - centre$data, terms, prior)
+  train$likelihood <- function(log_sd) {
+    restricted_log_likelihood(cells, centre$train + log_sd, centre$data + data$log_sd)
+  }
+  data$likelihood <- function(log_sd) {
+    restricted_log_likelihood(cells, centre$train + train$log_sd, centre$data + log_sd)
+  }
+  data$current <- data$likelihood(data$log_sd)
+  sweep <- function(state, other, tuning) {
+    state$current <- other$current
+    state$tuning <- tuning
+    move_cells(state)
+    centred_moves(state, terms, prior)
+    non_centred_moves(state, terms, prior)
+  }
+  iterate <- function(tuning = 0) {
+    sweep(train, data, tuning)
+    sweep(data, train, tuning)
+  }
+  snapshot <- function(state, centre) {
+    rbind(centre + state$log_sd, do.call(rbind, state$value),
+          if (!is.null(terms$model)) state$model_scale, state$cell_scale)
+  }
+  for (iteration in 1:250) {
+    iterate(tuning = 1 / sqrt(iteration))
+  }
+  function(kept, thin) {
+    snapshots <- replicate(kept, {
+      for (iteration in seq_len(thin)) iterate()
+      c(snapshot(train, centre$train), snapshot(data, centre$data))
+    })
+    dim(snapshots) <- c(nrow(snapshots) / (2 * chains), chains, 2, kept)
+    aperm(snapshots, c(4, 2, 1, 3))
+  }
+}
+
+rough_log_sds <- function(cells) {
+  list(train = log(cells$msw) / 2, data = log(pmax(cells$between, cells$msw / cells$harmonic)) / 2)
+}

@@ -1,0 +1,85 @@
+# Refusals of tables whose rows cannot be taken as independent runs.
+
+# Unused columns that look like labels or settings, not like measurements.
+label_columns <- function(table, columns) {
+  unused <- table$columns[!names(table$columns) %in% c(unlist(columns), "")]
+  Filter(function(column) {
+    distinct <- unique(as_label(column))
+    number <- suppressWarnings(as.numeric(chartr(",", ".", distinct[!is.na(distinct)])))
+    fractional <- mean(number != round(number) & !is.na(number))
+    length(distinct) > 1 && (fractional < 0.5 || length(distinct) <= length(column) / 4)
+  }, unused)
+}
+
+refuse_no_replicates <- function(table, columns) {
+  labels <- names(label_columns(table, columns))
+  refuse(
+    "The table shows no replicates: no column says which rows repeat the same training on another ",
+    "data sample or with another seed, and without repeats there is no scatter to split. ",
+    "If it has such a column, name it as `sample` or `init`",
+    if (length(labels) > 0) {
+      paste0(" (columns that tell its rows apart: ", listing(quoted(labels), most = 8), ")")
+    },
+    ". Otherwise train each setting several times."
+  )
+}
+
+# Without an `init` column, rows of one sample are unlabelled replicates, provided that no other
+# column suggests that they are something else.
+check_distinct_rows <- function(runs, table, columns) {
+  key <- combination(c(runs, lapply(table$columns[columns$average_over], as_label)))
+  if (!anyDuplicated(key)) {
+    return(invisible())
+  }
+  gain <- vapply(label_columns(table, columns), function(column) {
+    (max(combination(list(key, column))) - max(key)) / length(unique(column))
+  }, 1)
+  apart <- names(sort(gain[gain > 0], decreasing = TRUE))
+  if (length(apart) == 0 && is.null(columns$init)) {
+    return(invisible())
+  }
+  free <- setdiff(c("model", "amount", "sample", "init"), names(columns))
+  refuse(
+    capitalised(rows_named(table$rows[key == key[anyDuplicated(key)]])), " have the same ",
+    listing(quoted(unlist(columns[names(columns) != "metrics"]))),
+    ", so they cannot be counted as independent runs. ",
+    if (length(apart) > 0) {
+      paste0(
+        "Columns that tell such rows apart: ", listing(quoted(apart)), ". Give each its part: ",
+        paste(sprintf("`%s`, ", free), collapse = ""),
+        "`by` for separate analyses, or `average_over` for rows of one run."
+      )
+    } else {
+      "No other column tells them apart. Delete the repeated rows, or give each run its own label."
+    }
+  )
+}
+
+# A blank amount or sample marks a baseline, so it must be blank for the whole model or cell.
+check_partly_blank <- function(runs, role, within, table, columns) {
+  blank <- is.na(runs[[role]])
+  key <- combination(runs[within])
+  stray <- blank & key %in% key[!blank]
+  if (any(stray)) {
+    refuse(
+      "Column ", quoted(columns[[role]]), " is empty in ", rows_named(table$rows[stray]),
+      " but filled for other runs of the same model. Fill it in (merged cells leave gaps), ",
+      "or give a baseline with fixed data a model name of its own."
+    )
+  }
+}
+
+check_replicated <- function(tidy) {
+  for (metric in names(tidy$scores)) {
+    if (!any(is.finite(tidy$scores[[metric]]))) {
+      refuse("Column ", quoted(metric), " holds no scores. Check its name, or leave it out.")
+    }
+  }
+  if (!anyDuplicated(combination(tidy$runs[c("group", "model", "amount")]))) {
+    refuse(
+      "The table has no replicates: each model was run once at each amount, so there is no ",
+      "scatter to split. Train each several times, with other seeds or data samples."
+    )
+  }
+  tidy
+}

@@ -1,0 +1,67 @@
+# Python reads these sources without DESCRIPTION. A test keeps the three versions equal.
+varsplit_version <- "0.1.0"
+
+# A result is a list of data frames. Its "about" attribute becomes the folder's result.json.
+new_result <- function(kind, tables, tidy, settings) {
+  groups <- name_groups(tidy$groups, tables)
+  settings <- lapply(settings, function(value) if (is.list(value)) Filter(length, value) else value)
+  structure(
+    lapply(tables, function(table) with_groups(table, groups)),
+    class = c(paste0("varsplit_", kind), "varsplit_result"),
+    groups = groups,
+    about = list(
+      kind = kind, input = tidy$input, columns = tidy$columns, by = I(as.character(names(groups))),
+      amounts = I(if (is.null(tidy$amounts)) character() else tidy$amounts),
+      settings = Filter(length, settings),
+      versions = Filter(length, list(
+        varsplit = varsplit_version, R = format(getRversion()),
+        posterior = if (isTRUE(settings$pooled)) format(utils::packageVersion("posterior"))
+      ))
+    )
+  )
+}
+
+# "accuracy, emotion" for each row of a result table; NA for a row about the whole study.
+analysis_names <- function(table, result) {
+  parts <- table[intersect(c("metric", attr(result, "about")$by), names(table))]
+  if (length(parts) == 0) {
+    return(rep(NA_character_, nrow(table)))
+  }
+  ifelse(is.na(parts[[1]]), NA, group_names(parts))
+}
+
+# Page one, for the terminal and the PDF: the design, each analysis's answer, and the cautions.
+front_page <- function(result) {
+  findings <- result$findings
+  text_of <- function(topic) I(findings$text[findings$topic == topic])
+  topics <- c("winner", "single_run", "variance", "named", "target", "answer")
+  # With many analyses, the details wait for their own sections.
+  if (NROW(result[["analyses"]]) <= 3) {
+    topics <- c(topics, "scatter")
+  }
+  answers <- findings[findings$topic %in% topics, ]
+  heading <- analysis_names(answers, result)
+  list(
+    design = text_of("design"),
+    answers = lapply(unique(heading), function(name) {
+      text <- answers$text[heading %in% name]
+      list(heading = if (!is.na(name)) name, text = I(
+        if (all(answers$topic == "answer")) text else paste(text, collapse = " ")
+      ))
+    }),
+    cautions = text_of("caution")
+  )
+}
+
+#' @export
+print.varsplit_result <- function(x, ...) {
+  page <- front_page(x)
+  section <- function(heading, text) c(heading, strwrap(text, indent = 2, exdent = 2), "")
+  writeLines(c(
+    strwrap(page$design), "",
+    unlist(lapply(page$answers, function(answer) section(answer$heading, answer$text))),
+    if (length(page$cautions) > 0) section("Cautions", page$cautions),
+    strwrap(paste("Tables:", toString(names(Filter(nrow, unclass(x))))), exdent = 2)
+  ))
+  invisible(x)
+}

@@ -1,0 +1,98 @@
+role_names <- c("model", "amount", "sample", "init", "by", "average_over")
+
+# The user's table, checked and reduced to one row per run.
+#
+# `runs` has the columns group, model, amount, sample and init, NA where a role is missing, and
+# `scores` a vector for each metric. Nothing after this point checks the table again.
+tidy_runs <- function(table, metrics, roles) {
+  table <- open_table(table)
+  columns <- assign_roles(names(table$columns), metrics, roles)
+  table <- drop_extra_rows(
+    table,
+    label_columns = unlist(columns[names(columns) != "metrics"]),
+    identifiers = c(columns$sample, columns$init, columns$average_over),
+    score_columns = columns$metrics
+  )
+  if (is.null(columns$sample) && is.null(columns$init)) {
+    refuse_no_replicates(table, columns)
+  }
+  label <- function(column) {
+    if (is.null(column)) NA_character_ else as_label(table$columns[[column]])
+  }
+  required <- function(column) {
+    if (is.null(column)) NA_character_ else require_labels(label(column), column, table$rows)
+  }
+  numeric_amount <- Filter(function(name) is_numeric_column(table$columns[[name]]), columns$amount)
+  numbers <- parse_numbers(table$columns[c(columns$metrics, numeric_amount)], table$rows)
+  amount <- if (length(numeric_amount) > 0) numbers[[numeric_amount]] else label(columns$amount)
+  amount[tolower(amount) %in% setdiff(missing_words, "none")] <- NA
+  keys <- lapply(setNames(nm = columns$by), required)
+  runs <- table_of(
+    group = combination(keys, length(table$rows)), model = required(columns$model),
+    amount = amount, sample = label(columns$sample), init = label(columns$init)
+  )
+  check_partly_blank(runs, "amount", c("group", "model"), table, columns)
+  check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
+  check_distinct_rows(runs, table, columns)
+  tidy <- list(
+    runs = runs, scores = check_magnitude(numbers[columns$metrics], table$rows),
+    rows = table$rows, groups = lapply(keys, `[`, !duplicated(runs$group)), columns = columns,
+    amounts = amounts_in_order(amount, if (!is.null(columns$amount)) table$columns[[columns$amount]]),
+    notes = table$notes, input = table$input
+  )
+  if (!is.null(columns$average_over)) {
+    tidy <- average_runs(tidy, required(columns$average_over))
+  }
+  check_replicated(tidy)
+}
+
+assign_roles <- function(names, metrics, roles) {
+  if (length(metrics) == 0) {
+    refuse("Name at least one score column in `metrics`.")
+  }
+  columns <- list(metrics = match_names(metrics, names, "metrics"))
+  for (role in names(Filter(length, roles))) {
+    find <- if (role == "by") match_names else match_name
+    columns[[role]] <- find(roles[[role]], names, role)
+  }
+  check_distinct_columns(columns)
+  for (role in setdiff(c("model", "amount", "sample", "init"), names(columns))) {
+    free <- names[!names %in% unlist(columns)]
+    if (length(candidates_for(role, free)) > 0) {
+      columns[[role]] <- match_name(role, free, role)
+    }
+  }
+  columns
+}
+
+amounts_in_order <- function(amount, column) {
+  distinct <- unique(amount[!is.na(amount)])
+  if (is.numeric(amount)) {
+    sort(distinct)
+  } else if (is.factor(column)) {
+    intersect(as_label(levels(column)), distinct)
+  } else {
+    distinct
+  }
+}
+
+# Several rows of one run become their mean. A run that lacks a score which other runs have is
+# lost: averaging the rest would flatter a run that diverged on its hardest case.
+average_runs <- function(tidy, part) {
+  run <- combination(tidy$runs)
+  first <- !duplicated(run)
+  part <- combination(list(tidy$runs$group, part))
+  tidy$scores <- lapply(tidy$scores, function(score) {
+    counted <- part %in% part[!is.na(score)]
+    drop(rowsum(replace(score, !counted, 0), run) / rowsum(as.double(counted), run))
+  })
+  sizes <- range(tabulate(run))
+  tidy$notes <- c(tidy$notes, paste0(
+    "Each run is the mean of its ", paste(unique(sizes), collapse = " to "), " rows, one for each ",
+    quoted(tidy$columns$average_over), ".",
+    if (sizes[1] < sizes[2]) " Runs that cover different rows may not be comparable."
+  ))
+  tidy$runs <- tidy$runs[first, ]
+  tidy$rows <- tidy$rows[first]
+  tidy
+}

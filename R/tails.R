@@ -1,0 +1,106 @@
+# Variance intervals from normal theory fail when a few runs collapse. These functions find such
+# cells and widen their moment intervals.
+
+# A cell's residuals with the sizes of the groups that they were taken within.
+cell_residuals <- function(sums, cell) {
+  if (sums$cells$kind[cell] == "split") {
+    runs <- sums$runs_of[[cell]]
+    size <- sums$samples$size[sums$samples_of[[cell]]]
+    repeated <- sums$samples$size[sums$runs$sample[runs]] > 1
+    return(list(values = sums$runs$residual[runs[repeated]], sizes = sort(size[size > 1])))
+  }
+  values <- independent_units(sums, cell)
+  list(values = values - mean(values), sizes = length(values))
+}
+
+kurtosis <- function(residuals) {
+  squares <- as.matrix(residuals)^2
+  colMeans(squares^2) / colMeans(squares)^2
+}
+
+# The 95% point of the residuals' kurtosis under normal noise. It depends on the group sizes.
+kurtosis_limit <- function(sizes) {
+  count <- sum(sizes)
+  df <- count - length(sizes)
+  if (df < 4) {
+    return(NA_real_)
+  }
+  if (df > 400) {
+    # The exact mean, and the first Cornish-Fisher term beyond the normal limit.
+    leverage <- 1 - 1 / sizes
+    centre <- 3 * count * sum(sizes * leverage^2) / (df * (df + 2))
+    fourth <- sum(sizes * (leverage^4 + (sizes - 1) / sizes^4))
+    z <- qnorm(0.95)
+    return(centre + sqrt(24 * fourth) * count / (df + 4)^2 * (z + (z^2 - 1) * sqrt(6 / df)))
+  }
+  group <- rep(seq_along(sizes), sizes)
+  noise <- seeded(1, matrix(rnorm(count * 4000), count))
+  quantile(kurtosis(noise - (rowsum(noise, group) / sizes)[group, ]), 0.95, names = FALSE)
+}
+
+tail_check <- function(sums) {
+  varied <- which(sums$cells$kind %in% c("split", "fixed", "unrepeated", "tied"))
+  residuals <- lapply(varied, cell_residuals, sums = sums)
+  layouts <- lapply(residuals, `[[`, "sizes")
+  distinct <- unique(layouts)
+  observed <- limit <- rep(NA_real_, nrow(sums$cells))
+  observed[varied] <- vapply(residuals, function(cell) kurtosis(cell$values), 1)
+  limit[varied] <- vapply(distinct, kurtosis_limit, 1)[match(layouts, distinct)]
+  heavy <- !is.na(limit) & observed > limit
+  units <- unsplit_scatter(sums$cells)$count
+  table_of(kurtosis = observed, kurtosis_limit = limit, heavy_tails = heavy, widened = heavy & units >= 5)
+}
+
+widen_intervals <- function(limits, sums, cells, tail, seed) {
+  for (cell in cells) {
+    wide <- seeded(seed, bootstrap_limits(sums, cell, tail))
+    limits[cell, , "lower"] <- pmin(limits[cell, , "lower"], wide[, 1], na.rm = TRUE)
+    limits[cell, , "upper"] <- pmax(limits[cell, , "upper"], wide[, 2], na.rm = TRUE)
+  }
+  limits
+}
+
+# Bootstrap-t limits, quantities x (lower, upper), from resampling a cell's independent units.
+bootstrap_limits <- function(sums, cell, tail) {
+  values <- independent_units(sums, cell)
+  count <- length(values)
+  resamples <- if (count > 2000) 399 else 1999
+  # The first column is the cell itself.
+  picks <- cbind(seq_len(count), matrix(sample.int(count, count * resamples, TRUE), count))
+  resample <- function(column) matrix(column[picks], count)
+  centre <- function(terms) terms - rep(colMeans(terms), each = count)
+  limits <- function(terms) studentised_limits(colMeans(terms), centre(terms), tail)
+  log_terms <- function(terms) {
+    average <- rep(colMeans(terms), each = count)
+    log(average) + terms / average - 1
+  }
+  # Each statistic is the mean of one term for each unit, exactly or to first order.
+  units <- resample(values - mean(values))
+  between <- centre(units)^2 * count / (count - 1)
+  mean_limits <- mean(values) + limits(units)
+  if (sums$cells$kind[cell] != "split") {
+    row <- cell_rows(sums$cells, cell)
+    return(spread_over_quantities(row, t(mean_limits), t(exp(limits(log_terms(between)))))[1, , ])
+  }
+  samples <- sums$samples[sums$samples_of[[cell]], ]
+  ss <- resample(samples$ss)
+  df <- resample(samples$size - 1)
+  msw <- rep(colSums(ss) / colSums(df), each = count)
+  within <- msw + (ss - msw * df) / rep(colMeans(df), each = count)
+  size <- sums$cells$harmonic[cell]
+  rbind(
+    mean_limits,
+    pmax(0, limits(between - within / size)),
+    exp(limits(log_terms(within))),
+    exp(limits(log_terms(between + within * (1 - 1 / size)))),
+    share_from_f(size * exp(limits(log_terms(between) - log_terms(within))), size)
+  )
+}
+
+studentised_limits <- function(estimate, influence, tail) {
+  se <- sqrt(colSums(influence^2))
+  # A resample that repeats one unit throughout has no scatter, and so no t.
+  usable <- which(se > 1e-8 * se[1])[-1]
+  pivot <- (estimate[usable] - estimate[1]) / se[usable]
+  estimate[1] - se[1] * quantile(pivot, c(1 - tail, tail), names = FALSE, na.rm = TRUE)
+}

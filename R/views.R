@@ -1,0 +1,67 @@
+# A view is one metric in one `by` group: the unit of every analysis. It holds the cells' labels
+# and sums, the labels of the runs that have scores, and the settings that apply to its metric.
+views_of <- function(tidy, settings) {
+  scaled <- Map(rescale, tidy$scores, settings$scale, names(tidy$scores), list(tidy$rows))
+  views <- list()
+  skipped <- NULL
+  for (rows in split(seq_along(tidy$rows), tidy$runs$group)) {
+    runs <- table_of(tidy$runs[rows, ], row = tidy$rows[rows])
+    for (metric in names(scaled)) {
+      score <- scaled[[metric]]$score[rows]
+      if (any(is.finite(score))) {
+        views[[length(views) + 1]] <- new_view(runs, score, metric, tidy, settings)
+      } else {
+        skipped <- rbind(skipped, table_of(group = runs$group[1], metric = metric))
+      }
+    }
+  }
+  list(views = views, skipped = skipped, notes = unlist(lapply(scaled, `[[`, "note"), use.names = FALSE))
+}
+
+new_view <- function(runs, score, metric, tidy, settings) {
+  cell <- combination(runs[c("model", "amount")])
+  labels <- runs[!duplicated(cell), c("model", "amount")]
+  sorted <- order(match(labels$model, unique(tidy$runs$model)), match(labels$amount, tidy$amounts))
+  cell <- order(sorted)[cell]
+  kept <- is.finite(score)
+  scale <- settings$scale[[metric]]
+  view <- c(settings[setdiff(names(settings), c("scale", "margin", "target"))], list(
+    group = runs$group[1], metric = metric, scale = scale,
+    margin = settings$margin[[metric]], target = settings$target[[metric]],
+    label = if (is.null(scale)) metric else paste0(scale, "(", metric, ")"),
+    direction = if (metric %in% settings$lower_is_better) -1 else 1,
+    labels = labels[sorted, ], amounts = tidy$amounts, amount_column = tidy$columns$amount,
+    runs = runs[kept, ], lost = tabulate(cell[!kept], nrow(labels)),
+    baseline = is.na(labels$amount[sorted]) & any(!is.na(labels$amount)),
+    sums = summarise_cells(score[kept], cell[kept], runs$sample[kept], nrow(labels))
+  ))
+  view$units <- unit_blocks(view$sums, settings$shared_samples)
+  view$fields <- fields_of(view)
+  view
+}
+
+# Reads the table and the settings that analyze(), plan() and coverage() have in common.
+open_study <- function(runs, metrics, roles, scale, shared_samples, level, seed) {
+  settings <- list(
+    level = check_level(level), seed = check_seed(seed),
+    shared_samples = check_flag(shared_samples, "shared_samples")
+  )
+  tidy <- tidy_runs(runs, metrics, roles)
+  settings$scale <- per_metric(scale, "scale", names(tidy$scores), function(value, name) {
+    check_choice(value, name, c("logit", "log"))
+  })
+  list(tidy = tidy, settings = settings)
+}
+
+# Gives a view's table its group and metric, and labels in place of cell numbers.
+label_table <- function(table, view) {
+  if (is.null(table)) {
+    return(NULL)
+  }
+  if (!is.null(table[["cell"]])) {
+    for (role in setdiff(c("model", "amount"), names(table))) {
+      table[[role]] <- view$labels[[role]][table$cell]
+    }
+  }
+  table_of(group = view$group, metric = view$metric, table)
+}

@@ -1,0 +1,62 @@
+name: varsplit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Python
+  - python=3.12
+  - pip
+  - h5netcdf=1.8
+  - h5py=3.16
+  - matplotlib-base=3.11
+  - numpy=2.5
+  - pandas=3.0
+  - pyarrow=25
+  - python-calamine=0.6
+  - rich=15
+  - rpy2=3.6
+  - typer=0.27
+  - typst-py=0.15
+  - xarray=2026.9
+  - arviz=1.3
+  # R. Without libopenblas, rpy2 warns about its ABI mode at every start.
+  - r-base=4.5
+  - libopenblas
+  - r-digest=0.6
+  - r-generics=0.1
+  - r-jsonlite=2.0
+  - r-lme4=2.0
+  - r-posterior=1.6
+  - r-withr=3.0
+  # What pymer4 loads but does not declare
+  - polars=1.44
+  - scikit-learn=1.9
+  - scipy=1.18
+  - r-boot=1.3
+  - r-broom=1.0
+  - r-broom.mixed=0.2
+  - r-emmeans=2.0
+  - r-insight=1.5
+  - r-lmertest=3.2
+  - r-parameters=0.29
+  - r-performance=0.18
+  - r-report=0.6
+  - r-tibble=3.3
+  # Checks, tests and builds
+  - hatchling
+  - mypy=1.20
+  - openpyxl=3.1
+  - pandas-stubs=3.0
+  - poppler
+  - pytest=9.1
+  - ruff=0.16
+  - r-glmmtmb=1.1
+  - r-knitr=1.52
+  - r-lintr=3.3
+  - r-rmarkdown=2.32
+  - r-roxygen2=8.1
+  - r-testthat=3.3
+  - pip:
+      - pymer4==0.9.2
+      - formulae==0.9.0
+      - great-tables==1.3.0

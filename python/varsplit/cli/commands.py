@@ -1,0 +1,189 @@
+"""Each command passes its options to the function of the same name, and shows the result."""
+
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import varsplit
+from varsplit.cli import options as o
+
+app = typer.Typer(
+    help="Compare trained models, and split their scatter into data and training variance.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"varsplit {version('varsplit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _run(verb: str, arguments: dict[str, Any]) -> None:
+    """Print the findings on stderr, and the path of what was written on stdout."""
+    table, out, no_pdf = (arguments.pop(name) for name in ("table", "out", "no_pdf"))
+    for name, parse in {"scale": str, "margin": float, "target": float}.items():
+        if name in arguments:
+            arguments[name] = o.per_metric(arguments[name], name, parse)
+    if verb != "paired":
+        arguments["metrics"] = arguments.pop("metric")
+    result = getattr(varsplit, verb)(table, **arguments)
+    if out is None:
+        print(result)
+        return
+    out = result.save(out, pdf=not no_pdf)
+    print(f"{result}\n", file=sys.stderr)
+    print(out if no_pdf else out / "report.pdf")
+
+
+@app.command()
+def analyze(
+    table: o.Table,
+    metric: o.Metric,
+    out: o.Out,
+    model: o.Model = None,
+    amount: o.Amount = None,
+    sample: o.Sample = None,
+    init: o.Init = None,
+    by: o.By = None,
+    average_over: o.AverageOver = None,
+    lower_is_better: Annotated[list[str] | None, o.column("A metric that is a loss or error.")] = None,
+    scale: o.Scale = None,
+    level: o.Level = 0.9,
+    seed: o.Seed = 1,
+    shared_samples: o.Shared = True,
+    compare: Annotated[str, Option(help="Contrast all pairs, or with the best.", metavar="all|best")] = "all",
+    reference: Annotated[str | None, Option(help="Contrast all with this one.", metavar="MODEL")] = None,
+    margin: Annotated[
+        list[str] | None, Option(help="The largest difference that does not matter.", metavar="[COL=]X")
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option(help="Find the amount that reaches this score.", metavar="[COL=]X")
+    ] = None,
+    contrast: Annotated[list[str] | None, Option(help='A named contrast: "NAME: A, B vs C".')] = None,
+    pooled: Annotated[bool, Option(help="Fit the pooled Bayesian model too.")] = True,
+    formula: Annotated[str | None, Option(help="Fit this lme4 formula too.")] = None,
+    no_pdf: o.NoPdf = False,
+) -> None:
+    """Turn a table of runs into estimates, comparisons and a PDF."""
+    arguments = dict(locals())
+    arguments["contrasts"] = o.contrasts(arguments.pop("contrast"))
+    _run("analyze", arguments)
+
+
+@app.command()
+def paired(
+    table: o.Table,
+    baseline: Annotated[str, o.column("The baseline's column, or its name in a long table.")],
+    out: o.Out,
+    candidate: Annotated[list[str] | None, o.column("A candidate's column or name. Repeat for more.")] = None,
+    unit: Annotated[str | None, o.column("Average within these units first.")] = None,
+    method: Annotated[str | None, o.column("A long table's method names.")] = None,
+    metric: Annotated[str | None, o.column("A long table's scores.")] = None,
+    alternative: Annotated[
+        str, Option(help="For candidate minus baseline.", metavar="two-sided|less|greater")
+    ] = "two-sided",
+    level: o.Level = 0.9,
+    no_pdf: o.NoPdf = False,
+) -> None:
+    """Test candidates against a baseline, pair by pair."""
+    arguments = dict(locals())
+    arguments["candidates"] = arguments.pop("candidate")
+    _run("paired", arguments)
+
+
+@app.command()
+def plan(
+    table: o.Table,
+    metric: o.Metric,
+    width: Annotated[float | None, Option(help="The wanted width of each mean's interval.")] = None,
+    difference: Annotated[float | None, Option(help="Or: the difference to detect.")] = None,
+    power: Annotated[float, Option(help="The wanted chance of detecting it.")] = 0.8,
+    run_cost: Annotated[float, Option(help="The cost of one run.")] = 1,
+    sample_cost: Annotated[float, Option(help="The cost of one new data sample.")] = 0,
+    min_inits: Annotated[int, Option(help="The fewest initialisations to allow.")] = 1,
+    model: o.Model = None,
+    amount: o.Amount = None,
+    sample: o.Sample = None,
+    init: o.Init = None,
+    by: o.By = None,
+    average_over: o.AverageOver = None,
+    scale: o.Scale = None,
+    level: o.Level = 0.9,
+    shared_samples: o.Shared = True,
+    out: o.MaybeOut = None,
+    no_pdf: o.NoPdf = False,
+) -> None:
+    """From a pilot table, find the cheapest design for a precision or a power."""
+    _run("plan", dict(locals()))
+
+
+@app.command()
+def coverage(
+    table: Annotated[Path | None, Argument(help="A table whose design to simulate.")] = None,
+    metric: Annotated[list[str] | None, o.column("A score column. Repeat for more.")] = None,
+    samples: Annotated[int | None, Option(help="Without a table: the data samples.")] = None,
+    inits: Annotated[int | None, Option(help="Without a table: the runs in each.")] = None,
+    data_share: Annotated[float | None, Option(help="Without a table: the data's share.")] = None,
+    lost: Annotated[float, Option(help="The chance that a run is lost.")] = 0,
+    noise: Annotated[str, Option(help="The training noise.", metavar="normal|collapse")] = "normal",
+    replicates: Annotated[int, Option(help="The cells to simulate.")] = 2000,
+    pooled_tables: Annotated[int, Option(help="The tables that also get bayes_pooled.")] = 10,
+    model: o.Model = None,
+    amount: o.Amount = None,
+    sample: o.Sample = None,
+    init: o.Init = None,
+    by: o.By = None,
+    average_over: o.AverageOver = None,
+    scale: o.Scale = None,
+    level: o.Level = 0.9,
+    seed: o.Seed = 1,
+    out: o.MaybeOut = None,
+    no_pdf: o.NoPdf = False,
+) -> None:
+    """Simulate a design, and show each method's real coverage and width."""
+    _run("coverage", dict(locals()))
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(help="A result folder.", metavar="DIR", show_default=False)],
+    pdf: Annotated[Path | None, Option(help="Write here, not to DIR/report.pdf.")] = None,
+) -> None:
+    """Draw the PDF of a result folder. This needs no R."""
+    print(varsplit.load(folder).report(pdf or folder / "report.pdf"))
+
+
+@app.command()
+def demo(out: o.Out = Path("out/demo")) -> None:
+    """Analyse the simulated example table, and print the PDF's path."""
+    analyze(
+        varsplit.example_table(),
+        ["f1", "precision", "recall", "tp", "fp", "fn"],
+        out,
+        lower_is_better=["fp", "fn"],
+        target=["f1=0.89"],
+    )
+
+
+@app.command()
+def doctor() -> None:
+    """Show what is installed, what is missing, and the fix."""
+    from varsplit.cli.doctor import examine
+
+    raise typer.Exit(0 if examine() else 1)

@@ -1,0 +1,78 @@
+"""Options that several commands share, and the small syntaxes of their values."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from varsplit.errors import InputError
+
+T = TypeVar("T")
+
+
+def column(text: str) -> Any:
+    return Option(help=text, metavar="COL", show_default=False, rich_help_panel="Columns")
+
+
+Table = Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file.", show_default=False)]
+Metric = Annotated[list[str], column("A score column. Repeat for more.")]
+Model = Annotated[str | None, column("The model. Default: the column named model.")]
+Amount = Annotated[str | None, column("The amount of training data. Default: amount.")]
+Sample = Annotated[str | None, column("The data sample. Default: sample.")]
+Init = Annotated[str | None, column("The initialisation or seed. Default: init.")]
+By = Annotated[list[str] | None, column("Analyse this column's groups apart. Repeat for more.")]
+AverageOver = Annotated[str | None, column("Average each run's rows over this column.")]
+Scale = Annotated[
+    list[str] | None, Option(help="Analyse on the logit or log scale.", metavar="[COL=]SCALE")
+]
+Level = Annotated[float, Option(help="The level of all intervals.")]
+Seed = Annotated[int, Option(help="Seed for all random draws.")]
+Shared = Annotated[
+    bool,
+    Option(
+        "--shared-samples/--separate-samples",
+        help="Whether equal sample labels mean the same data in different cells.",
+    ),
+]
+Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR", show_default=False)]
+MaybeOut = Annotated[Path | None, Option(help="Also write tables and a PDF here.", metavar="DIR")]
+NoPdf = Annotated[bool, Option("--no-pdf", help="Write the tables only.")]
+
+
+def per_metric(values: list[str] | None, name: str, parse: Callable[[str], T]) -> T | dict[str, T] | None:
+    """Read one VALUE for all metrics, or any number of METRIC=VALUE."""
+    if not values:
+        return None
+    parts = [value.rpartition("=") for value in values]
+    if len(parts) > 1 and not all(metric for metric, _, _ in parts):
+        raise InputError(f"Give `{name}` once for all metrics, or as METRIC=VALUE for each.")
+    try:
+        parsed = {metric: parse(value) for metric, _, value in parts}
+    except ValueError:
+        raise InputError(f"`{name}` takes a number, or METRIC=NUMBER; got {values}.") from None
+    return parsed.get("", parsed)
+
+
+def contrasts(values: list[str] | None) -> dict[str, dict[str, float]] | None:
+    """Read contrasts written as "NAME: A, B vs C, D": the mean of one side minus the other's.
+
+    Examples
+    --------
+    >>> contrasts(["tuning: A, B vs C"])
+    {'tuning': {'A': 0.5, 'B': 0.5, 'C': -1.0}}
+    """
+    parsed: dict[str, dict[str, float]] = {}
+    for value in values or []:
+        name, _, rest = value.partition(":")
+        sides = [[model.strip() for model in side.split(",")] for side in rest.split(" vs ")]
+        models = [model for side in sides for model in side]
+        if len(sides) != 2 or len(set(models)) < len(models) or name.strip() in parsed:
+            raise InputError(
+                'Write `contrasts` as "NAME: A, B vs C, D", with a new name and no model twice; '
+                f'got "{value}".'
+            )
+        parsed[name.strip()] = {
+            model: sign / len(side) for sign, side in zip((1, -1), sides, strict=True) for model in side
+        }
+    return parsed or None

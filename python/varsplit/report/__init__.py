@@ -1,0 +1,39 @@
+"""Figures and the PDF. Everything here works from result tables alone, without R."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from varsplit.errors import InputError
+from varsplit.report import analysis, answers
+from varsplit.report.document import compile_pdf
+from varsplit.report.fonts import font_families
+from varsplit.report.style import house_style
+from varsplit.report.views import split_views
+from varsplit.stats.results import Result
+
+
+def write_report(result: Result, path: Path) -> Path:
+    families = font_families(result)
+    blocks = analysis.blocks if result.about["kind"] == "analysis" else answers.blocks
+    with house_style(families):
+        compile_pdf(list(blocks(result)), families, path)
+    return path
+
+
+def draw_figure(result: Result, name: str, where: Mapping[str, str]) -> Figure:
+    kind = result.about["kind"]
+    figures = analysis.FIGURES if kind == "analysis" else answers.FIGURES[kind]
+    if name not in figures:
+        raise InputError(f"There is no figure {name!r}. This result has: {', '.join(figures)}.")
+    every = split_views(result)
+    views = [view for view in every if {k: str(v) for k, v in where.items()}.items() <= view.key.items()]
+    if not views:
+        keys = "; ".join(str(view.key) for view in every[:6])
+        raise InputError(f"Nothing matches {dict(where)}. This result has {keys}.")
+    views = [view for view in views if figures[name].applies(view)]
+    if not views:
+        raise InputError(f"This design has nothing to show in the figure {name!r}.")
+    with house_style(font_families(result)):
+        return figures[name].draw(views)

@@ -1,0 +1,130 @@
+"""The report of an analysis: findings first, then the evidence, then the full tables."""
+
+from collections.abc import Iterator, Sequence
+
+from varsplit.report import comparisons, curves, tables
+from varsplit.report.answers import formula_tables
+from varsplit.report.document import Block, back, bullets, figures, front, heading, paragraph
+from varsplit.report.views import View, split_views
+from varsplit.stats.results import Result
+
+FIGURES = {
+    "curves": curves.CURVES,
+    "variance": curves.VARIANCE,
+    "totals": curves.TOTALS,
+    "methods": comparisons.METHODS,
+    "contrasts": comparisons.CONTRASTS,
+    "ranks": comparisons.RANKS,
+    "residuals": comparisons.RESIDUALS,
+}
+
+
+def blocks(result: Result) -> Iterator[Block]:
+    views = split_views(result)
+    level = f"{100 * result.about['settings']['level']:g}%"
+    findings = result.findings
+    yield from front(result, "What the runs show")
+
+    yield heading("The design, as understood", new_page=True)
+    yield bullets(list(findings.text[findings.topic == "audit"]))
+    yield from tables.design(views)
+
+    curved = any(map(curves.has_curves, views))
+    yield from _section(
+        "Learning curves" if curved else "Means",
+        figures(curves.CURVES, views, _curves_caption(views, level)),
+        _said(views, "efficiency", "effects", "next_run"),
+        tables.targets(views),
+    )
+    yield from _section(
+        "Where the scatter comes from",
+        figures(
+            curves.VARIANCE,
+            views,
+            f"Posterior medians with {level} intervals. " + _STACKS * (not any(map(curves.crowded, views))),
+        ),
+        figures(curves.TOTALS, views, f"Each panel has its own scale. {_STACKS}"),
+        _said(views, "scatter") if len(views) > 3 else iter([]),
+    )
+    yield from _section(
+        "Which model is better",
+        figures(
+            comparisons.CONTRASTS,
+            views,
+            f"Differences in the mean, with simultaneous {level} intervals. A difference is clear "
+            "when its interval misses 0."
+            + " The grey band is the margin." * ("margin" in result.about["settings"]),
+        ),
+        _said(views, "contrasts"),
+        figures(
+            comparisons.RANKS,
+            views,
+            "Two rankings: the chance of being best on average, and of winning a comparison of "
+            "single runs. Models that stay under 1% are not shown.",
+        ),
+        tables.named_contrasts(views),
+    )
+    yield from _section(
+        "Frequentist and Bayesian intervals",
+        figures(
+            comparisons.METHODS,
+            views,
+            f"Estimates and {level} intervals by each method. A negative moment estimate is drawn "
+            "at 0. A large design shows the cells of page one and the first that disagree.",
+        ),
+        _said(views, "disagreement"),
+        tables.disagreements(views),
+    )
+    yield from _section("The pooled model", _said(views, "pooled"))
+    yield from _section(
+        "Residual checks",
+        figures(
+            comparisons.RESIDUALS,
+            views,
+            "Studentised residuals, as normal scores. Under the model they follow the line; "
+            "ends that bend away from it are heavy tails.",
+        ),
+        tables.heavy_tails(views),
+        tables.outliers(views),
+    )
+    if "anova" in result.tables:
+        yield heading("The formula")
+        yield bullets(list(findings.text[findings.topic == "formula"]))
+        yield from formula_tables(result)
+    yield from back(result)
+
+    yield heading("Tables", new_page=True)
+    yield paragraph(
+        f"Brackets hold {level} intervals, and an empty cell cannot be estimated. The CSV files of "
+        "the result folder hold every method, every pair and all digits."
+    )
+    for view in views:
+        yield heading(view.title, level=2)
+        yield from tables.full(view, all_methods=len(result.design) <= 60)
+
+
+_STACKS = (
+    "Bars stack the medians: solid for data variance, pale for training variance, open where "
+    "the total cannot be split."
+)
+
+
+def _curves_caption(views: Sequence[View], level: str) -> str:
+    if not any(map(curves.has_curves, views)):
+        return f"Means with {level} intervals (thick), and where the next run should fall (thin)."
+    return (
+        f"Means with {level} intervals."
+        + " Dashed bands are baselines." * any(view["design"].baseline.any() for view in views)
+        + " The dotted line is the target." * ("target" in views[0].about["settings"])
+    )
+
+
+def _section(title: str, *parts: Iterator[Block]) -> Iterator[Block]:
+    content = [block for part in parts for block in part]
+    return iter([heading(title), *content] if content else [])
+
+
+def _said(views: Sequence[View], *topics: str) -> Iterator[Block]:
+    for view in views:
+        if sentences := view.sentences(*topics):
+            yield paragraph(" ".join(sentences), lead=view.title if len(views) > 1 else None)

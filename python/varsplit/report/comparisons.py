@@ -1,0 +1,188 @@
+"""Figures with one row per cell or model: methods side by side, contrasts and rankings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from varsplit.report import numbers
+from varsplit.report.style import (
+    COLOURS,
+    GREY,
+    METHOD_STYLES,
+    Chart,
+    add_legend,
+    few_ticks,
+    key,
+    model_style,
+    name_rows,
+    new_figure,
+    panel_grid,
+    short,
+    whiskers,
+    wrapped,
+)
+from varsplit.report.views import View
+
+LIMITS = ["estimate", "lower", "upper"]
+CELL = ["model", "amount"]
+_PANELS = {
+    "mean": "Mean, less its moment estimate",
+    "var_train": "Training SD",
+    "var_data": "Data SD",
+    "var_total": "Total SD",
+}
+
+
+def _shown_cells(view: View) -> pd.DataFrame:
+    """Give all cells of a small design; else those of page one and a few that disagree."""
+    if len(view["design"]) <= 12:
+        return view["design"][CELL]
+    disputed = view["disagreements"][CELL].drop_duplicates()
+    cells = pd.concat([view.at_focus("design")[CELL][:22], disputed[:4]])
+    return cells.drop_duplicates()
+
+
+def _methods_height(view: View) -> float:
+    return 0.6 + 0.27 * len(_shown_cells(view))
+
+
+def draw_methods(views: Sequence[View]) -> Figure:
+    heights = [_methods_height(view) for view in views]
+    figure = new_figure(sum(heights))
+    grid = figure.add_gridspec(len(views), 3, height_ratios=heights)
+    present = {method for view in views for method in view["estimates"].dropna(subset="estimate").method}
+    methods = [method for method in METHOD_STYLES if method in present]
+    for row, view in enumerate(views):
+        cells = _shown_cells(view)
+        rows = cells.assign(row=range(len(cells))).merge(view["estimates"], on=CELL)
+        known = [name for name in _PANELS if rows.estimate[rows.quantity == name].notna().any()]
+        for column, quantity in enumerate(known[:3]):
+            axes = few_ticks(figure.add_subplot(grid[row, column]), x=3)
+            own = rows[rows.quantity == quantity]
+            centre = own.estimate[own.method == "moment"].to_numpy()[:, None]
+            for index, method in enumerate(methods):
+                values = own.loc[own.method == method, LIMITS].to_numpy()
+                values = values - centre if quantity == "mean" else np.sqrt(values.clip(0))
+                offset = 0.19 * (index - (len(methods) - 1) / 2)
+                whiskers(axes, np.arange(len(cells)) + offset, values, **METHOD_STYLES[method])
+            name_rows(axes, _cell_names(view, cells) if column == 0 else [""] * len(cells))
+            axes.set_title(f"{short(view.title, 36) if column == 0 else ''}\n{_PANELS[quantity]}")
+    add_legend(figure, [key(method, **METHOD_STYLES[method]) for method in methods])
+    return figure
+
+
+def _cell_names(view: View, cells: pd.DataFrame) -> list[str]:
+    return [
+        ", ".join(filter(None, [short(numbers.label(model), 26), numbers.label(amount)]))
+        for model, amount in zip(cells.model, cells.amount, strict=True)
+    ]
+
+
+def against_anchor(view: View) -> pd.DataFrame:
+    """Give each model minus the reference model or, with none, minus the leader at its amount."""
+    contrasts = view["contrasts"]
+    if "reference" in view.about["settings"] or view.about["settings"]["compare"] == "best":
+        return contrasts
+    leaders = view["ranks"].drop_duplicates("amount")[["amount", "model"]]
+    rows = contrasts.merge(leaders, on=["amount", "model"])
+    return rows.assign(
+        model=rows.versus,
+        versus=rows.model,
+        estimate=-rows.estimate,
+        lower=-rows.upper,
+        upper=-rows.lower,
+        verdict=rows.verdict.replace({"better": "worse", "worse": "better"}),
+    )
+
+
+def _focus_contrasts(view: View) -> pd.DataFrame:
+    rows = against_anchor(view)
+    return rows[rows.amount.isna() | (rows.amount == view.setting("focus"))]
+
+
+def draw_contrasts(views: Sequence[View]) -> Figure:
+    tables = [_focus_contrasts(view) for view in views]
+    figure, panels = panel_grid(len(views), 0.65 + 0.14 * max(map(len, tables)), 2)
+    for axes, view, rows in zip(panels, views, tables, strict=True):
+        for row, (model, *values) in enumerate(rows[["model", *LIMITS]].itertuples(index=False)):
+            whiskers(axes, row, values, **model_style(view, model), markersize=3.5)
+        axes.axvline(0, color=GREY, linewidth=0.6)
+        if pd.notna(margin := view.setting("margin")):
+            axes.axvspan(-margin, margin, color=GREY, alpha=0.15, linewidth=0)
+        name_rows(axes, list(rows.model))
+        focus = numbers.label(view.setting("focus"))
+        axes.set_title(wrapped(f"{view.title} at {view.amount_name} {focus}" if focus else view.title))
+        axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 34)}")
+    return figure
+
+
+def _chances(view: View, column: str) -> pd.DataFrame:
+    """Give models x amounts, for the models with some chance somewhere."""
+    ranks = view["ranks"].assign(amount=view["ranks"].amount.map(numbers.label))
+    likely = set(ranks.model[ranks[["p_best_mean", "p_best_run"]].max(axis=1) >= 0.01])
+    models = [model for model in view.models if model in likely]
+    table = ranks.pivot(index="model", columns="amount", values=column)
+    return table.reindex(index=models, columns=ranks.amount.unique())
+
+
+def _ranks_height(view: View) -> float:
+    return 0.75 + 0.14 * len(_chances(view, "p_best_mean"))
+
+
+def draw_ranks(views: Sequence[View]) -> Figure:
+    heights = [_ranks_height(view) for view in views]
+    figure = new_figure(sum(heights) - 0.3)
+    grid = figure.add_gridspec(len(views), 2, height_ratios=heights)
+    shades = LinearSegmentedColormap.from_list("chance", ["#F7F7F7", COLOURS[0]])
+    titles = {"p_best_mean": "Has the best mean, %", "p_best_run": "Wins if each is trained once, %"}
+    for row, view in enumerate(views):
+        for column, (name, title) in enumerate(titles.items()):
+            axes = figure.add_subplot(grid[row, column])
+            table = _chances(view, name)
+            chances = table.to_numpy()
+            places = np.arange(chances.shape[1])
+            axes.pcolormesh(
+                np.arange(len(places) + 1) - 0.5, np.arange(len(table) + 1) - 0.5, chances,
+                cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=0.5,
+            )  # fmt: skip
+            for y, x in np.argwhere(chances >= 0.005) if len(places) <= 26 else []:
+                axes.text(
+                    x, y, numbers.percent(chances[y, x])[:-1], ha="center", va="center_baseline",
+                    color="white" if chances[y, x] > 0.55 else "black", in_layout=False,
+                    fontsize=6.5 if len(places) <= 12 else 4.5,
+                )  # fmt: skip
+            step = -(-len(places) // 7)
+            axes.set_xticks(places[::step], [short(label, 10) for label in table.columns[::step]])
+            axes.set_xlabel(short(view.amount_name) if view.amounts else "")
+            name_rows(axes, list(table.index) if column == 0 else [""] * len(table))
+            axes.tick_params(length=0)
+            axes.spines[:].set_visible(False)
+            axes.set_title(f"{short(view.title, 50) if column == 0 else ''}\n{title}")
+    return figure
+
+
+def draw_residuals(views: Sequence[View]) -> Figure:
+    figure, panels = panel_grid(len(views), 2.2 if len(views) < 3 else 1.6)
+    styles = {"run": ("runs about their sample", GREY), "sample": ("samples about their cell", COLOURS[1])}
+    drawn = set()
+    for axes, view in zip(panels, views, strict=True):
+        axes.axline((0, 0), slope=1, color="black", linewidth=0.5)
+        for kind, rows in view["residuals"].groupby("kind"):
+            axes.plot(rows.expected, rows.residual, "o", color=styles[str(kind)][1], markersize=2)
+            drawn.add(str(kind))
+        axes.set(title=wrapped(view.title), xlabel="normal quantile", ylabel="residual")
+    add_legend(figure, [key(styles[k][0], color=styles[k][1], marker="o", linestyle="") for k in sorted(drawn)])
+    return figure
+
+
+METHODS = Chart(draw_methods, height=_methods_height)
+CONTRASTS = Chart(
+    draw_contrasts,
+    lambda view: len(_focus_contrasts(view)) > 0,
+    lambda view: 0.35 + 0.07 * len(_focus_contrasts(view)),
+)
+RANKS = Chart(draw_ranks, lambda view: bool(view["ranks"].p_best_mean.notna().any()), _ranks_height)
+RESIDUALS = Chart(draw_residuals, lambda view: len(view["residuals"]) > 0, lambda view: 0.6)

@@ -1,0 +1,265 @@
+"""Figures with the amount of data along the x axis: means and variances (the paper's 4 and 5)."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+from numpy.typing import NDArray
+
+from varsplit.report import numbers
+from varsplit.report.style import (
+    GREY,
+    Chart,
+    add_legend,
+    few_ticks,
+    key,
+    model_style,
+    name_rows,
+    new_figure,
+    panel_grid,
+    short,
+    whiskers,
+    wrapped,
+)
+from varsplit.report.views import View
+
+LIMITS = ["estimate", "lower", "upper"]
+# More ribbons than this hide each other, so each model then gets a panel of its own.
+MOST_OVERLAID = 8
+FACET_COLUMNS = 4
+FACET_HEIGHT = 1.3
+
+
+def has_curves(view: View) -> bool:
+    return len(view.amounts) > 1
+
+
+def crowded(view: View) -> bool:
+    return has_curves(view) and view["design"].model.nunique() > MOST_OVERLAID
+
+
+def draw_curves(views: Sequence[View]) -> Figure:
+    if any(map(crowded, views)):
+        return _facets(views, _mean_facet)
+    rows = max(len(view["design"]) for view in views)
+    curved = any(map(has_curves, views))
+    height = (2.7 if len(views) < 3 else 2) if curved else 0.6 + 0.17 * rows
+    figure, panels = panel_grid(len(views), height, 3 if curved or rows == 1 else 2)
+    for axes, view in zip(panels, views, strict=True):
+        axes.set_title(wrapped(view.title))
+        if has_curves(view):
+            _ribbons(axes, view, _quantity(view, "mean"))
+            if pd.notna(target := view.setting("target")):
+                axes.axhline(target, color="black", linewidth=0.6, linestyle=":")
+        else:
+            _dots(axes, view, view["predictions"], linewidth=0.5)
+            _dots(axes, view, _quantity(view, "mean"), linewidth=1.8, markersize=4.5)
+    _model_legend(figure, views)
+    return figure
+
+
+def draw_variance(views: Sequence[View]) -> Figure:
+    if any(map(crowded, views)):
+        return _facets(views, _sd_facet)
+    heights = [_variance_height(view) for view in views]
+    figure = new_figure(sum(heights))
+    grid = figure.add_gridspec(len(views), 1, height_ratios=heights)
+    for row, view in enumerate(views):
+        parts = _parts(view)
+        cells = grid[row].subgridspec(1, len(parts) + 1)
+        panels = [few_ticks(figure.add_subplot(cells[i])) for i in range(len(parts) + 1)]
+        sds = [_quantity(view, quantity, root=True) for quantity in parts]
+        top = 1.03 * max(np.nanmax(sd[LIMITS].to_numpy()) for sd in sds) or 1
+        for axes, sd, name in zip(panels, sds, parts.values(), strict=False):
+            (_ribbons if has_curves(view) else _dots)(axes, view, sd)
+            (axes.set_ylim if has_curves(view) else axes.set_xlim)(0, top)
+            axes.set_title(f"{name} variance, as SD")
+        panels[0].set_title(f"{short(view.title, 36)}\n{panels[0].get_title('left')}")
+        _stacks(panels[-1], view, view["design"])
+        panels[-1].set_title("Total variance")
+        for axes in [] if has_curves(view) else panels[1:]:
+            axes.tick_params(labelleft=False)
+    _model_legend(figure, views)
+    return figure
+
+
+def _variance_height(view: View) -> float:
+    if crowded(view):
+        return _facet_height(view)
+    return 1.85 if has_curves(view) else 0.7 + 0.17 * len(view["design"])
+
+
+def _facet_height(view: View) -> float:
+    return 0.3 + FACET_HEIGHT * math.ceil(view["design"].model.nunique(dropna=False) / FACET_COLUMNS)
+
+
+def _parts(view: View) -> dict[str, str]:
+    """Give the variances that this design can estimate, with their names."""
+    known = set(view["headline"].dropna(subset="estimate").quantity)
+    names = {"var_train": "Training", "var_data": "Data"}
+    if "var_data" not in known:
+        names["var_total"] = "Total"
+    return {quantity: name for quantity, name in names.items() if quantity in known}
+
+
+def _quantity(view: View, quantity: str, root: bool = False) -> pd.DataFrame:
+    rows = view["headline"]
+    rows = rows[rows.quantity == quantity]
+    return rows.assign(**{name: np.sqrt(rows[name]) for name in LIMITS}) if root else rows
+
+
+def _by_model(rows: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:
+    return iter(rows.groupby(rows.model.fillna(""), sort=False))
+
+
+def _amount_axis(axes: Axes, view: View, even: bool = False, most_ticks: int = 6) -> dict[Any, float]:
+    """Label the x axis, and give each amount's place on it."""
+    amounts = view.amounts
+    places = np.arange(len(amounts), dtype=float)
+    if not even and not isinstance(amounts[0], str):
+        places = np.array(amounts, float)
+        if places[0] > 0 and places[-1] / places[0] > 15:
+            places = np.log(places)
+    labels = [short(numbers.label(amount), 12) for amount in amounts]
+    gap = (places[-1] - places[0]) * (max(map(len, labels)) + 1.5) / (4.5 * most_ticks)
+    shown = [0]
+    for index in range(1, len(amounts)):
+        if places[index] - places[shown[-1]] >= gap:
+            shown.append(index)
+    axes.set_xticks(places[shown], [labels[index] for index in shown])
+    axes.set_xlabel(short(view.amount_name))
+    return dict(zip(amounts, places, strict=True))
+
+
+def _ribbon(axes: Axes, places: dict[Any, float], rows: pd.DataFrame, **style: Any) -> None:
+    estimate, lower, upper = rows[LIMITS].to_numpy().T
+    x = np.array([places.get(amount, np.nan) for amount in rows.amount])
+    if np.isnan(x).all():
+        x = np.array([min(places.values()), max(places.values())])
+        estimate, lower, upper = (np.repeat(values, 2) for values in (estimate, lower, upper))
+        style = {**style, "marker": "", "linestyle": "--"}
+    axes.fill_between(x, lower, upper, color=style["color"], alpha=0.16, linewidth=0)
+    if len(x) == 1:
+        axes.vlines(x, lower, upper, color=style["color"])
+    axes.plot(x, estimate, **style)
+
+
+def _ribbons(axes: Axes, view: View, rows: pd.DataFrame) -> None:
+    places = _amount_axis(axes, view)
+    for model, own in _by_model(rows):
+        _ribbon(axes, places, own, **model_style(view, model))
+
+
+def _dots(axes: Axes, view: View, rows: pd.DataFrame, **style: Any) -> None:
+    for row, (model, own) in enumerate(_by_model(rows)):
+        whiskers(axes, row, own[LIMITS], **model_style(view, model), **style)
+    name_rows(axes, list(rows.model.fillna("")))
+
+
+def _stacks(axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int = 6) -> None:
+    """Stack data variance (solid) under training variance (pale). An unsplit total is open."""
+    own = view["design"].index.get_indexer(cells.index)
+    data, train, total = (
+        _quantity(view, quantity).estimate.to_numpy()[own]
+        for quantity in ("var_data", "var_train", "var_total")
+    )
+    colours = [model_style(view, model)["color"] for model in cells.model.fillna("")]
+    if has_curves(view):
+        centres, width = _bar_places(axes, view, cells, most_ticks)
+    else:
+        centres, width = np.arange(len(cells), dtype=float), 0.7
+        name_rows(axes, list(cells.model.fillna("")))
+    base = np.nan_to_num(data)
+    layers: list[tuple[Any, Any, dict[str, Any]]] = [
+        (0 * base, data, {"facecolors": colours}),
+        (base, base + train, {"facecolors": colours, "alpha": 0.35}),
+        (0 * base, np.where(np.isnan(train), total, np.nan), {"facecolors": "none", "edgecolors": colours}),
+    ]
+    for bottom, top, style in layers:
+        x = centres[:, None] + width / 2 * np.array([-1, 1, 1, -1])
+        y = np.where(np.isnan(top)[:, None], 0, np.c_[bottom, bottom, top, top])
+        corners = np.dstack([x, y] if has_curves(view) else [y, x])
+        axes.add_collection(PolyCollection(list(corners), linewidths=0.6 * ~np.isnan(top), **style))
+    axes.autoscale_view()
+    value_axis = axes.yaxis if has_curves(view) else axes.xaxis
+    value_axis.set_major_formatter(FuncFormatter(lambda value, _: numbers.number(value)))
+    (axes.set_ylim if has_curves(view) else axes.set_xlim)(0, None)
+
+
+def _bar_places(
+    axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int
+) -> tuple[NDArray[np.float64], float]:
+    places = _amount_axis(axes, view, even=True, most_ticks=most_ticks)
+    # Baselines have no amount, so their bars stand in a group of their own.
+    group = np.array([places.get(amount, len(places)) for amount in cells.amount], float)
+    if cells.amount.isna().any():
+        labels = [text.get_text() for text in axes.get_xticklabels()]
+        axes.set_xticks([*axes.get_xticks(), len(places)], [*labels, "fixed"])
+    peers = pd.Series(group).groupby(group)
+    sizes = peers.transform("size").to_numpy()
+    width = 0.85 / sizes.max()
+    return group + width * (peers.cumcount().to_numpy() - (sizes - 1) / 2), width
+
+
+def _model_legend(figure: Figure, views: Sequence[View]) -> None:
+    design = pd.concat([view["design"] for view in views if has_curves(view)] or [views[0]["design"][:0]])
+    handles = []
+    for model in views[0].models:
+        if model and (own := design[design.model == model]).size:
+            dashed = {"marker": "", "linestyle": "--"} if own.baseline.all() else {}
+            handles.append(key(model, **{**model_style(views[0], model), **dashed}))
+    if handles:
+        add_legend(figure, handles)
+
+
+def _facets(views: Sequence[View], painter: Callable[[Axes, View, str, pd.DataFrame], str]) -> Figure:
+    heights = [_facet_height(view) for view in views]
+    figure = new_figure(sum(heights) - 0.3)
+    parts = figure.subfigures(len(views), 1, squeeze=False, height_ratios=heights)[:, 0]
+    for part, view in zip(parts, views, strict=True):
+        models = list(_by_model(view["design"]))
+        grid = part.add_gridspec(math.ceil(len(models) / FACET_COLUMNS), FACET_COLUMNS)
+        for index, (model, cells) in enumerate(models):
+            axes = few_ticks(part.add_subplot(grid[index]), y=3)
+            heading = painter(axes, view, model, cells)
+            axes.set_title(short(model, 27), fontsize=6.5)
+            if index < len(models) - FACET_COLUMNS:
+                axes.set_xlabel("")
+        part.suptitle(f"{short(view.title, 50)}: {heading}", x=0.01, ha="left", fontsize=7.5)
+    return figure
+
+
+def _mean_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
+    places = _amount_axis(axes, view, most_ticks=5)
+    means = _quantity(view, "mean")
+    others = means.pivot(index="amount", columns="model", values="estimate").reindex(view.amounts)
+    axes.plot(list(places.values()), others.to_numpy(), color="#DDDDDD", linewidth=0.4, zorder=0)
+    _ribbon(axes, places, means[means.model == model], **model_style(view, model), markersize=2)
+    return "each model's mean, with the others in grey"
+
+
+def _sd_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
+    places = _amount_axis(axes, view, most_ticks=5)
+    sds = {quantity: _quantity(view, quantity, root=True) for quantity in _parts(view)}
+    for quantity, sd in sds.items():
+        colour = GREY if quantity == "var_train" else model_style(view, model)["color"]
+        _ribbon(axes, places, sd[sd.model == model], color=colour)
+    axes.set_ylim(0, None)
+    other = "data" if "var_data" in sds else "total"
+    return f"training variance (grey) and {other} variance (colour), as SDs"
+
+
+def _stack_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
+    _stacks(axes, view, cells, most_ticks=5)
+    return "total variance"
+
+
+CURVES = Chart(draw_curves, height=lambda view: _facet_height(view) if crowded(view) else 0.7)
+VARIANCE = Chart(draw_variance, lambda view: bool(_parts(view)), _variance_height)
+TOTALS = Chart(lambda views: _facets(views, _stack_facet), crowded, _facet_height)

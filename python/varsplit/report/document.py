@@ -1,0 +1,126 @@
+"""Typeset a list of blocks as a PDF.
+
+Blocks reach Typst as JSON data, never as markup, so the user's text stays text.
+"""
+
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from shutil import copytree
+from typing import Any, TypeAlias
+
+import matplotlib as mpl
+import typst
+
+from varsplit.errors import InputError
+from varsplit.report.style import Chart
+from varsplit.report.views import View
+from varsplit.stats.results import Result
+
+Block: TypeAlias = dict[str, Any]
+
+PAGE_HEIGHT = 8.2  # inches that a figure may take, with room for a heading and a caption
+
+
+def heading(text: str, level: int = 1, new_page: bool = False) -> Block:
+    return {"kind": "heading", "text": text, "level": level, "new_page": new_page}
+
+
+def paragraph(text: str, lead: str | None = None) -> Block:
+    return {"kind": "paragraph", "text": text, "lead": lead}
+
+
+def bullets(items: Sequence[str]) -> Block:
+    return {"kind": "bullets", "items": list(items)}
+
+
+def table(columns: Mapping[str, Iterable[str]], caption: str = "", left: int = 1) -> Iterator[Block]:
+    """Give a table of text without its empty columns, or nothing if it has no rows.
+
+    The first ``left`` columns are labels. A label that repeats the one above it is left blank.
+    """
+    cells = {name: list(column) for name, column in columns.items()}
+    labels = sum(any(column) for column in list(cells.values())[:left])
+    cells = {name: column for name, column in cells.items() if any(column)}
+    rows = list(zip(*cells.values(), strict=True))
+    shown = [
+        ["" if i < labels and row[: i + 1] == above[: i + 1] else text for i, text in enumerate(row)]
+        for row, above in zip(rows, [(), *rows], strict=False)
+    ]
+    if rows:
+        yield {"kind": "table", "header": list(cells), "rows": shown, "left": labels, "caption": caption}
+
+
+def figures(chart: Chart, views: Sequence[View], caption: str) -> Iterator[Block]:
+    """Draw a chart for the analyses that have it, a page at a time."""
+    pages: list[list[View]] = []
+    for view in filter(chart.applies, views):
+        if not pages or sum(map(chart.height, [*pages[-1], view])) > PAGE_HEIGHT:
+            pages.append([])
+        pages[-1].append(view)
+    for index, page in enumerate(pages):
+        yield {"kind": "figure", "figure": chart.draw(page), "caption": "Continued." if index else caption}
+
+
+def front(result: Result, title: str) -> Iterator[Block]:
+    source = result.about["input"]
+    yield {"kind": "title", "text": title, "subtitle": source["name"] if source else "Simulated"}
+    for name, paragraphs in result.front_page():
+        if name == "Cautions":
+            yield from (heading(name, level=2), bullets(paragraphs))
+        elif len(paragraphs) > 1:
+            yield from [heading(name, level=2)] if name else []
+            yield bullets(paragraphs)
+        else:
+            yield paragraph(paragraphs[0], lead=name)
+
+
+def back(result: Result) -> Iterator[Block]:
+    """Give the methods, and what it takes to repeat the result."""
+    about = result.about
+    yield heading("Methods")
+    yield {"kind": "methods", "name": about["kind"]}
+    if about["kind"] == "analysis" and "formula" in about["settings"]:
+        yield {"kind": "methods", "name": "formula"}
+    versions = {**about["versions"], "matplotlib": mpl.__version__, "typst": version("typst")}
+    facts = {
+        **({"input": about["input"]["name"], "SHA-256": about["input"]["sha256"]} if about["input"] else {}),
+        **{name: _plain(value) for name, value in about["settings"].items()},
+        "versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
+    }
+    yield heading("Provenance", level=2)
+    yield from table({"Item": facts.keys(), "Value": facts.values()}, left=2)
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_plain(item)}" for name, item in value.items())
+    return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
+
+
+def compile_pdf(blocks: Sequence[Block], families: Sequence[str], path: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = copytree(Path(__file__).with_name("templates"), Path(scratch, "report"))
+        for index, block in enumerate(blocks):
+            if "figure" in block:
+                block.pop("figure").savefig(folder / f"{index}.svg")
+                block["file"] = f"{index}.svg"
+        content = json.dumps({"fonts": list(families), "blocks": list(blocks)})
+        (folder / "content.json").write_text(content, encoding="utf-8")
+        pdf = typst.compile(
+            str(folder / "report.typ"),
+            font_paths=[str(Path(mpl.get_data_path(), "fonts", "ttf"))],
+            ignore_system_fonts=len(families) == 1,
+        )
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(pdf)
+        partial.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,60 @@
+"""Numbers as the report's tables and axes print them. A missing value is an empty cell."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+
+def label(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def number(value: Any, digits: int = 3) -> str:
+    if pd.isna(value):
+        return ""
+    if 1000 <= abs(value) < 1e9:
+        return f"{value:,.0f}".replace("-", "−")
+    return f"{value + 0.0:.{digits}g}".replace("-", "−").replace("inf", "∞")
+
+
+def percent(share: Any) -> str:
+    if pd.isna(share):
+        return ""
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
+def p_value(p: Any) -> str:
+    return "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.2g}"
+
+
+def interval(estimate: float, lower: float, upper: float) -> str:
+    """Print an estimate and its limits to the second digit of its distance from the nearer.
+
+    Examples
+    --------
+    >>> interval(0.91237, 0.9108, 0.91401), interval(4.5e-5, 3.3e-5, 7.5e-5)
+    ('0.9124 (0.9108, 0.9140)', '4.5 (3.3, 7.5)e−5')
+    """
+    if math.isnan(estimate) or (math.isnan(lower) and math.isnan(upper)):
+        return number(estimate, 6)
+    values = (estimate, lower, upper)
+    size = max(abs(value) for value in values if math.isfinite(value))
+    reaches = [abs(limit - estimate) for limit in (lower, upper) if limit != estimate]
+    reach = min(filter(math.isfinite, reaches), default=size / 100) or 1.0
+    # An estimate next to a limit needs no more digits than the interval as a whole can bear.
+    reach = max([reach, *(far / 10 for far in reaches if math.isfinite(far))])
+    exponent = math.floor(math.log10(size)) if size and not 2e-3 <= size < 1e6 else 0
+    decimals = max(0, 1 - math.floor(math.log10(reach)) + exponent)
+    texts = [
+        "–" if math.isnan(value) else f"{value / 10.0**exponent:z.{min(decimals, 15)}f}"
+        for value in values
+    ]
+    text = "{} ({}, {})".format(*texts) + (f"e{exponent}" if exponent else "")
+    return text.replace("-", "−").replace("inf", "∞")
+
+
+def intervals(rows: pd.DataFrame) -> list[str]:
+    return list(map(interval, rows.estimate, rows.lower, rows.upper))

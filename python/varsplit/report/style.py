@@ -1,0 +1,147 @@
+"""The look that all figures share."""
+
+import math
+import textwrap
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from varsplit.report.views import View
+
+WIDTH = 6.7  # inches: the text width of the page
+
+# Okabe and Ito's colour-blind-safe palette, without the yellow that fades on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
+MARKERS = "osD^v"
+GREY = "#8C8C8C"
+
+METHOD_STYLES: dict[str, dict[str, Any]] = {
+    "moment": {"color": "#E69F00", "marker": "o"},
+    "reml": {"color": "#009E73", "marker": "s"},
+    "bayes": {"color": "#0072B2", "marker": "D"},
+    "bayes_pooled": {"color": "#CC79A7", "marker": "^"},
+}
+
+_SETTINGS: dict[Any, Any] = {
+    "font.size": 7,
+    "axes.titlesize": 7.5,
+    "axes.titlelocation": "left",
+    # A fixed place spares matplotlib a search around the tick labels at every draw.
+    "axes.titley": 1.0,
+    "axes.titlepad": 4,
+    "axes.linewidth": 0.5,
+    "axes.edgecolor": "#555555",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.offset_threshold": 6,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    "xtick.major.width": 0.5,
+    "ytick.major.width": 0.5,
+    "xtick.labelsize": 6.5,
+    "ytick.labelsize": 6.5,
+    "lines.linewidth": 1,
+    "lines.markersize": 2.8,
+    "lines.markeredgewidth": 0,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
+    "figure.dpi": 150,
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A kind of figure: how to draw it, which analyses have it, and how many fit on a page."""
+
+    draw: Callable[[Sequence[View]], Figure]
+    applies: Callable[[View], bool] = lambda view: True
+    height: Callable[[View], float] = lambda view: 0.7
+
+
+@contextmanager
+def house_style(families: Sequence[str]) -> Iterator[None]:
+    with mpl.rc_context(), warnings.catch_warnings():
+        # font_families() has already named any label that cannot be drawn.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        mpl.rcdefaults()
+        mpl.rcParams.update({**_SETTINGS, "font.family": list(families)})
+        yield
+
+
+def model_style(view: View, model: object) -> dict[str, Any]:
+    """Give a model's colour and marker, which together differ for the first 35 models."""
+    index = view.models.index(model) if model in view.models else 0
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def new_figure(height: float) -> Figure:
+    return Figure((WIDTH, height + 0.3), layout="constrained")
+
+
+def panel_grid(count: int, height: float, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
+    """Make ``count`` panels, each ``height`` inches tall, in rows as even as they can be."""
+    rows = math.ceil(count / most_columns)
+    columns = math.ceil(count / rows)
+    figure = new_figure(rows * height)
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [few_ticks(figure.add_subplot(grid[index])) for index in range(count)]
+
+
+def few_ticks(axes: Axes, x: int = 4, y: int = 4) -> Axes:
+    axes.xaxis.set_major_locator(MaxNLocator(x, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(y, steps=[1, 2, 5, 10]))
+    return axes
+
+
+def short(text: str, width: int = 30) -> str:
+    """Shorten a label in the middle: names that are alike tend to differ at one end."""
+    text = " ".join(text.split())
+    return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 - width + 1 :]}"
+
+
+def wrapped(text: str, width: int = 36) -> str:
+    return textwrap.fill(short(text, 2 * width - 8), width)
+
+
+def key(label: str, **style: Any) -> Line2D:
+    return Line2D([], [], label=short(label, 40), **style)
+
+
+def add_legend(figure: Figure, handles: Sequence[Artist]) -> None:
+    # Labels are passed apart, or matplotlib would hide those that start with an underscore.
+    labels = [str(handle.get_label()) for handle in handles]
+    fitting = max(1, int(125 / (max(map(len, labels)) + 6)))
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Label the rows 0, 1, ... of a panel from the top down."""
+    axes.set_yticks(range(len(names)), [short(name, 34) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
+def whiskers(axes: Axes, rows: ArrayLike, values: ArrayLike, **style: Any) -> None:
+    """Draw horizontal intervals. ``values`` has the columns estimate, lower and upper."""
+    rows, values = np.atleast_1d(rows), np.atleast_2d(np.asarray(values, float))
+    gaps = np.full(len(rows), np.nan)
+    line = {**style, "marker": ""}
+    axes.plot(np.c_[values[:, 1:], gaps].ravel(), np.c_[rows, rows, gaps].ravel(), **line)
+    axes.plot(values[:, 0], rows, **{**style, "linestyle": ""})

@@ -1,0 +1,20 @@
+*The model* is that of Myren et al. In each cell (one model at one amount), run $i$ on data sample $d$ scores $y_(d i) = mu + epsilon_d^"data" + epsilon_(d i)^"train"$. Both terms are normal and independent, and each cell has its own two variances. The data share is the data variance over their sum.
+
+*moment* is the ANOVA estimate, which can be negative. Its intervals are $t$ for the mean, chi-square for the training variance, $F$ for the share, and modified large-sample for the data and total variances (Ting et al. 1990; Burdick and Graybill 1992). Where a cell's residual kurtosis passes its normal 95% point, they are joined with a bootstrap-$t$ over samples.
+
+*reml* is lme4's fit of each cell: REML estimates with maximum-likelihood profile intervals. These run narrow with few samples.
+
+*bayes* gives posterior medians and equal-tailed intervals by numerical integration. The priors are flat on the mean, $1 slash sigma_"train"^2$, and $u^(-1) (1 - u)^(-1 slash 2)$, where $u = 1 slash (1 + k sigma_"data"^2 slash sigma_"train"^2)$ and $k$ is the mean number of runs a sample. The lower limits of the data variance and share are 0 unless the $F$ test rejects, and the upper limit of the training variance is at least the chi-square one.
+
+*bayes_pooled* regresses each cell's two log SDs on model and log amount, with Student-$t$(3) deviations. It is sharper where cells are alike, and can miss a cell that is not.
+
+*The findings and curves* take each mean from moment, and each variance from bayes. Where tails are heavy they take the widened moment interval.
+
+*Contrasts* compare sample means: by the paired $t$ test where models share samples, and by Welch's where they do not. Intervals are simultaneous (Bonferroni) over the models of one metric at one amount. A model is best when it beats every other. Rankings come from draws that are joint across models that share samples. Targets and crossings are read from straight lines between the amounts that were run.
+
+#text(8.5pt)[
+  Myren, Parikh, Rael, Flynn, Higdon and Casleton, _Statistical Framework for Deep Learning Model Comparison and Evaluation_. \
+  Ting, Burdick, Graybill, Jeyaratnam and Lu (1990), _Confidence intervals on linear combinations of variance components that are unrestricted in sign_. \
+  Burdick and Graybill (1992), _Confidence Intervals on Variance Components_. \
+  Bates, Mächler, Bolker and Walker (2015), _Fitting Linear Mixed-Effects Models Using lme4_.
+]

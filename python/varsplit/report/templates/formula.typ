@@ -1,0 +1,1 @@
+*The formula* is fitted by REML with lme4, through pymer4. Its $F$ tests are of type III, and they and all its intervals use Satterthwaite's degrees of freedom (lmerTest). Marginal means come from emmeans, and weight the levels of other factors equally. No p-value or interval is adjusted for multiplicity.

@@ -1,0 +1,64 @@
+#let report = json("content.json")
+#let ink = rgb("#14456b")
+#let faint = luma(95)
+
+#set document(title: report.blocks.first().text + ": " + report.blocks.first().subtitle)
+#set page(
+  paper: "a4",
+  margin: (x: 20mm, top: 18mm, bottom: 20mm),
+  footer: context text(8pt, faint)[varsplit #h(1fr) #counter(page).display("1 / 1", both: true)],
+)
+#set text(font: ("Libertinus Serif", ..report.fonts), size: 10.5pt, ligatures: false)
+#set par(leading: 0.55em, spacing: 0.95em)
+#set list(spacing: 0.65em)
+#show heading: set text(ink)
+#show heading.where(level: 1): set text(13pt)
+#show heading.where(level: 1): set block(above: 1.5em, below: 0.8em)
+#show heading.where(level: 2): set text(11pt)
+#show heading.where(level: 2): set block(above: 1.2em, below: 0.7em)
+#show figure.caption: it => align(left, text(9pt, faint, it))
+
+#let data-table(part) = {
+  let count = part.header.len()
+  if part.caption != "" {
+    block(sticky: true, above: 1.2em, below: 0.6em, text(9pt, faint, part.caption))
+  }
+  set text(8pt, number-width: "tabular")
+  table(
+    columns: count,
+    align: (x, _) => if x < part.left or part.header.at(x) in ("Note", "Reason") { left } else { right },
+    inset: (x: 4pt, y: 2.3pt),
+    stroke: none,
+    fill: (_, y) => if calc.even(y) and y > 0 { luma(246) },
+    table.header(table.hline(stroke: 0.6pt), ..part.header.map(strong), table.hline(stroke: 0.3pt)),
+    ..part.rows.flatten(),
+    table.hline(stroke: 0.6pt),
+  )
+}
+
+#for part in report.blocks {
+  if part.kind == "title" {
+    block(below: 0.7em, text(20pt, ink, weight: "bold", part.text))
+    block(below: 1.4em, text(faint, part.subtitle))
+  } else if part.kind == "heading" {
+    if part.new_page { pagebreak(weak: true) }
+    heading(level: part.level, part.text)
+  } else if part.kind == "paragraph" {
+    par(if part.lead != none { text(ink, strong(part.lead)) + h(0.6em) } + part.text)
+  } else if part.kind == "bullets" {
+    list(..part.items)
+  } else if part.kind == "notes" {
+    block(above: 0.6em, text(8pt, faint, enum(spacing: 0.45em, ..part.items)))
+  } else if part.kind == "table" {
+    data-table(part)
+  } else if part.kind == "figure" {
+    // A figure of very many models shrinks to fit its page.
+    figure(caption: part.caption, layout(size => {
+      let full = image(part.file, width: size.width)
+      if measure(full).height > 225mm { image(part.file, height: 225mm) } else { full }
+    }))
+  } else if part.kind == "methods" {
+    set text(9.5pt)
+    include part.name + ".typ"
+  }
+}

@@ -1,0 +1,73 @@
+"""Cut a result into its analyses: one metric in one `by` group each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from varsplit.stats.results import Result
+
+
+@dataclass(frozen=True)
+class View:
+    """One analysis's rows of every table. ``models`` lists the whole result's, to fix colours."""
+
+    key: Mapping[str, str]
+    tables: Mapping[str, pd.DataFrame]
+    about: Mapping[str, Any]
+    models: tuple[str, ...]
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        return self.tables[table]
+
+    def setting(self, name: str) -> Any:
+        return self["analyses"][name].iloc[0]
+
+    @property
+    def title(self) -> str:
+        label = {"metric": self.setting("label")} if "analyses" in self.tables else {}
+        return ", ".join({**self.key, **label}.values())
+
+    @property
+    def amount_name(self) -> str:
+        return str(self.about["columns"].get("amount", "amount"))
+
+    @property
+    def amounts(self) -> list[Any]:
+        """The amounts that were run, in order."""
+        present = set(self["design"].amount)
+        return [amount for amount in self.about["amounts"] if amount in present]
+
+    def at_focus(self, table: str) -> pd.DataFrame:
+        """Give a table's rows at the amount that page one speaks of, with the baselines'."""
+        rows = self[table]
+        return rows[rows.amount.isna() | (rows.amount == self.setting("focus"))]
+
+    def sentences(self, *topics: str) -> list[str]:
+        findings = self["findings"]
+        return list(findings.text[findings.topic.isin(topics)])
+
+
+def split_views(result: Result) -> list[View]:
+    first = next(iter(result.tables.values()))
+    keys = [name for name in ("metric", *result.about["by"]) if name in first]
+    keys = [name for name in keys if first[name].notna().any()]
+    design = result.tables.get("design")
+    models = () if design is None else tuple(design.model.fillna("").unique())
+    if not keys:
+        return [View({}, result.tables, result.about, models)]
+    groups = {
+        name: dict(iter(table.groupby(keys, sort=False)))
+        for name, table in result.tables.items()
+        if set(keys) <= set(table.columns)
+    }
+    return [
+        View(
+            dict(zip(keys, map(str, key), strict=True)),
+            {name: parts.get(key, result.tables[name][:0]) for name, parts in groups.items()},
+            result.about,
+            models,
+        )
+        for key in next(iter(groups.values()))
+    ]

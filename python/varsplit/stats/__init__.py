@@ -1,0 +1,1 @@
+"""Inference, which R does, and its results."""

@@ -1,0 +1,72 @@
+"""Run one of R's verbs on a user's table, and bring its result back.
+
+Tables come back the way they come off disk, through the result folder, so there is one writer
+and one reader, and Python's tables are R's to the last digit.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from varsplit.errors import InputError
+from varsplit.stats import posterior
+from varsplit.stats.bridge import call, lock
+from varsplit.stats.folder import read_folder
+from varsplit.stats.results import Result
+from varsplit.tables.read import Table, TableLike, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from xarray import DataTree
+
+
+@contextmanager
+def opened(source: TableLike, options: Mapping[str, Any]) -> Iterator[Table]:
+    """Read the table that ``options`` speak of, and put its file's name on any refusal."""
+    wanted = ["model", "amount", "sample", "init"]
+    for value in options.values():
+        values = value if isinstance(value, list | tuple) else [value]
+        wanted += [name for name in values if isinstance(name, str)]
+    table = read_table(source, wanted)
+    try:
+        yield table
+    except InputError as error:
+        raise InputError(f"{table.path}: {error}" if table.path else str(error)) from None
+
+
+def run_verb(verb: str, source: TableLike | None, options: Mapping[str, Any]) -> Result:
+    if source is None:
+        return fetch(call(verb, None, **options))
+    with opened(source, options) as table:
+        return fetch(call(verb, table, **options))
+
+
+def fetch(r_result: Any, models: Mapping[str, Any] | None = None) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        call("write_folder", r_result, folder)
+        about, tables, files = read_folder(Path(folder))
+    posteriors = {}
+    if about["kind"] == "analysis":
+        cells = tables["design"][[*about["by"], "metric", "model", "amount"]]
+        posteriors = dict(_posteriors(r_result, cells))
+    return Result(about, tables, files, posteriors, models or {})
+
+
+def _posteriors(
+    r_result: Any, cells: "pd.DataFrame"
+) -> Iterator[tuple[str, Callable[[], "DataTree"]]]:
+    for method in posterior.FILES:
+        with lock:
+            draws, rows, keys, quantities, shape = call("stacked_draws", r_result, method)
+            if len(rows) == 0:
+                continue
+            # R's arrays are column-major, so their dimensions read backwards.
+            values = np.array(draws.memoryview()).reshape([int(size) for size in shape][::-1])
+            own = cells.iloc[[row - 1 for row in rows]]
+            tree = partial(posterior.posterior_tree, values, list(quantities), list(keys), own)
+        yield method, tree

@@ -1,0 +1,65 @@
+"""Read a result folder. R writes it; reading needs no R."""
+
+import io
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from varsplit.errors import InputError
+
+FORMAT = 1
+ABOUT = "result.json"
+
+_DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical": "boolean"}
+# R's writer shields text that a spreadsheet would take for a formula.
+_SHIELD = re.compile(r"^'(?='*[-=+@\t\r])")
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, bytes]]:
+    """Give the folder's description, its tables, and the bytes of their files."""
+    name = ABOUT
+    try:
+        files = {name: (folder / name).read_bytes()}
+        about = json.loads(files[name])
+        if about["format"] > FORMAT:
+            raise InputError(
+                f"{folder} has format {about['format']}, and this varsplit reads up to {FORMAT}. "
+                "Upgrade varsplit."
+            )
+        tables = {}
+        for table, types in about["tables"].items():
+            name = f"{Path(table).name}.csv"
+            files[name] = (folder / name).read_bytes()
+            tables[table] = _read_csv(files[name], types)
+    except InputError:
+        raise
+    except OSError:
+        raise InputError(
+            f"{folder} is not a whole result folder: {name} cannot be read. "
+            "Give the folder that an analysis wrote."
+        ) from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{folder / name} has been changed or damaged. Run the analysis again."
+        ) from None
+    return about, tables, files
+
+
+def _read_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
+    table = pd.read_csv(
+        io.BytesIO(content),
+        dtype={index: _DTYPES[kind] for index, kind in enumerate(types.values())},
+        keep_default_na=False,
+        na_values=[""],
+        float_precision="round_trip",
+    ).rename(columns=lambda name: _SHIELD.sub("", name))
+    if list(table.columns) != list(types):
+        raise ValueError("unexpected columns")
+    for name, kind in types.items():
+        if kind == "character" and table[name].str.startswith("'").any():
+            table[name] = table[name].str.replace(_SHIELD, "", regex=True)
+    return table

@@ -1,0 +1,34 @@
+"""Find the header among a table's first rows, below any title."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+SEARCHED_ROWS = 50
+
+
+class Header(NamedTuple):
+    """A row's position, and its fit: the wanted names that it holds, then its filled cells."""
+
+    row: int
+    fit: tuple[int, int]
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Header:
+    names = {_fold(name) for name in wanted}
+    fits = [
+        (len(names.intersection(map(_fold, row))), sum(bool(cell.strip()) for cell in row))
+        for row in rows[:SEARCHED_ROWS]
+    ]
+    if not fits:
+        return Header(0, (0, 0))
+    matched, widest = max(fits)
+    # With no name to go by, take the first full row. A header may leave its index unnamed.
+    row = next(
+        row for row, fit in enumerate(fits) if fit[0] == matched and fit[1] >= widest - (not matched)
+    )
+    return Header(row, fits[row])
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()

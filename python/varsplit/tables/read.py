@@ -1,0 +1,166 @@
+"""Open a file or a data frame as a table.
+
+Text stays text here. R decides what is a label, a number or a missing value, so that its own
+users get the same answers.
+"""
+
+import csv
+import hashlib
+import io
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from varsplit.errors import InputError
+from varsplit.tables.header import SEARCHED_ROWS, find_header
+
+
+class _Convertible(Protocol):
+    def to_pandas(self, *, use_pyarrow_extension_array: bool) -> pd.DataFrame: ...
+
+
+TableLike: TypeAlias = pd.DataFrame | _Convertible | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A user's table. From a file, its index holds the row numbers that a spreadsheet shows."""
+
+    frame: pd.DataFrame
+    path: Path | None = None
+    sha256: str | None = None
+
+
+def read_table(source: TableLike, wanted: Collection[str]) -> Table:
+    """Read a table whose header should hold the ``wanted`` column names."""
+    if isinstance(source, pd.DataFrame):
+        return Table(_with_index_columns(source))
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "to_pandas"):
+            raise InputError(
+                f"The table must be a pandas or polars frame, or a path; got {type(source).__name__}."
+            )
+        # Arrow-backed columns keep large integers exact beside missing values.
+        return Table(source.to_pandas(use_pyarrow_extension_array=True))
+    path = Path(source).expanduser()
+    try:
+        content = path.read_bytes()
+        reader = _READERS.get(path.suffix.lower(), _read_text)
+        frame = reader(content, wanted)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return Table(frame, path, hashlib.sha256(content).hexdigest())
+
+
+def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(named) if named else frame
+
+
+def _read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f'Line {line} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    if "\0" in text:
+        raise InputError('This is not UTF-8 text. Save it as "CSV UTF-8".')
+    try:
+        tops = {
+            delimiter: list(islice(_split(text, delimiter), SEARCHED_ROWS))
+            for delimiter in ",\t;|"
+        }
+        headers = {delimiter: find_header(rows, wanted) for delimiter, rows in tops.items()}
+        delimiter = max(headers, key=lambda delimiter: headers[delimiter].fit)
+        header = headers[delimiter].row
+        if not tops[delimiter]:
+            raise InputError("The file is empty.")
+        # pandas needs the widest row's width beforehand, and would drop the excess silently.
+        width = max(map(len, _split(text, delimiter)))
+        cells = pd.read_csv(
+            io.StringIO(text, newline=None),
+            sep=delimiter,
+            names=range(max(width, 1)),
+            index_col=False,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        row = re.search(r"row (\d+)", str(error))
+        where = f" in row {int(row[1]) + 1}" if row else ""
+        raise InputError(f"A quotation mark{where} is never closed. Close or remove it.") from None
+    named = len(tops[delimiter][header])
+    excess = (cells.iloc[header + 1 :, named:] != "").any(axis="columns")
+    if excess.any():
+        raise InputError(
+            f"Row {int(excess.idxmax()) + 1} has more fields than the header's {named}. "
+            f"Put text that contains {delimiter!r} in double quotes."
+        )
+    return _below_header(cells, header)
+
+
+def _split(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+
+
+def _read_workbook(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            name: [
+                [_cell_text(cell) for cell in row]
+                for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            ]
+            for name in book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(f"This is not a readable workbook ({error}).") from None
+    headers = {name: find_header(rows, wanted) for name, rows in sheets.items() if rows}
+    if not headers:
+        raise InputError("The workbook is empty.")
+    most = max(header.fit[0] for header in headers.values())
+    best = [name for name, header in headers.items() if header.fit[0] == most]
+    if len(best) > 1 and most > 0:
+        raise InputError(
+            f"The sheets {', '.join(map(repr, best))} all have the columns asked for. "
+            "Save the one to analyse as a file of its own."
+        )
+    return _below_header(pd.DataFrame(sheets[best[0]], dtype=str), headers[best[0]].row)
+
+
+def _cell_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _read_parquet(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
+    except ValueError:
+        raise InputError("This is not a readable Parquet file.") from None
+    return _with_index_columns(frame).set_axis(np.arange(len(frame)) + 1)
+
+
+def _below_header(cells: pd.DataFrame, header: int) -> pd.DataFrame:
+    names = cells.iloc[header]
+    body = cells.set_axis(np.arange(len(cells)) + 1).iloc[header + 1 :]
+    # Files joined end to end repeat their header.
+    return body[~(body == names).all(axis="columns")].set_axis(list(names), axis="columns")
+
+
+_READERS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _read_workbook),
+    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+}
