@@ -77,7 +77,7 @@ analyze_view <- function(view) {
   pairs <- lapply(view$fields, all_pairs, view = view)
   over_fields <- function(work) stack_tables(Map(work, list(view), view$fields, pairs))
   tables <- c(outlier_tables(sums, view$runs, view$level), list(
-    estimates = estimates_table(limits, cells, tails, pool$notes, view$level, view$scale),
+    estimates = estimates_table(limits, cells, tails, if (view$pooled) pool$notes else NA, view$level, view$scale),
     headline = headline_table(limits, tails, view$level),
     design = design_table(sums, view$lost, view$baseline),
     contrasts = over_fields(chosen_contrasts),

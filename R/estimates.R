@@ -61,9 +61,9 @@ estimates_table <- function(limits, cells, tails, pooled_notes, level, scale) {
   note <- add_note(note, is("bayes_pooled"), pooled_notes[table$cell])
   note <- add_note(note, heavy & widened & is("moment"), "heavy tails: widened by a bootstrap")
   note <- add_note(note, heavy & widened & !is("moment"),
-                   "heavy tails: may be too narrow; see the moment interval")
+                   "heavy tails: may be too narrow, see the moment interval")
   note <- add_note(note, heavy & !widened,
-                   "heavy tails: may be too narrow; too few samples for a bootstrap")
+                   "heavy tails: may be too narrow, with too few samples for a bootstrap")
   table$note <- add_note(note, !is.null(scale) & !is.na(table$estimate), paste("on the", scale, "scale"))
   table
 }

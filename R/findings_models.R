@@ -53,7 +53,7 @@ winner_sentence <- function(ranks, headline, pairs, view) {
     if (sum(ranks$rank == 1) > 1) "joint ", if (view$direction > 0) "highest" else "lowest",
     " mean, ", mean,
     if (length(close) > 0 && leader$standing != "unranked") {
-      paste0(", but cannot be told from ", listing(close, "or", most = 4))
+      paste0(", but cannot be told from ", listing(close, "or", most = 3))
     },
     ".", if (length(lone) > 0) paste0(" A single run cannot be ranked: ", listing(lone), ".")
   ))

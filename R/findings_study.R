@@ -13,7 +13,7 @@ study_findings <- function(tables, tidy, opened) {
     ),
     caution = c(
       tidy$notes, opened$notes, lost_sentence(tables$design), tails_sentence(tables$checks),
-      outlier_sentence(tables$outliers), seed_sentence(tables$checks),
+      outlier_sentence(tables$outliers), seed_sentence(tables$checks, groups),
       spelling_sentence(tidy$runs$model), convergence_sentence(tables)
     )
   ))
@@ -124,8 +124,8 @@ tails_sentence <- function(checks) {
   if (any(checks$heavy_tails)) {
     paste0(
       "Residuals have heavy tails in ", whole_number(sum(checks$heavy_tails)), " of ",
-      counted(tested, "cell"), " tested, where chance alone would flag 5%. Intervals there are ",
-      "widened by a bootstrap if they rest on 5 or more samples, or runs on fixed data."
+      counted(tested, "check"), " (one for each cell and metric), where chance alone gives 5%. ",
+      "Intervals there are widened by a bootstrap, given at least 5 samples, or 5 runs on fixed data."
     )
   }
 }
@@ -143,16 +143,17 @@ outlier_sentence <- function(outliers) {
 }
 
 # Fisher's method over each analysis's cells, then Bonferroni over the analyses.
-seed_sentence <- function(checks) {
+seed_sentence <- function(checks, groups) {
   checks <- checks[!is.na(checks$p_seed_effect), ]
   analysis <- combination(checks[c("group", "metric")])
   p <- pchisq(rowsum(-2 * log(checks$p_seed_effect), analysis), 2 * tabulate(analysis, max(analysis, 0)),
               lower.tail = FALSE)
   found <- analysis %in% which(p * length(p) < 0.01)
   if (any(found)) {
+    where <- paste0(checks$metric, if (length(groups) > 0) paste(" in", groups[checks$group]))
     paste0(
       "Initialisation labels repeat across samples and have a consistent effect on ",
-      listing(unique(checks$metric[found])), ". The model takes them to be fresh in each sample, so ",
+      listing(unique(where[found])), ". The model takes them to be fresh in each sample, so ",
       "data variance is understated and the means' intervals hold for these initialisations only."
     )
   }

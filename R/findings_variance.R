@@ -11,6 +11,12 @@ share_sentence <- function(headline) {
       " to ", percent(shares$upper), "), and training the rest."
     ))
   }
+  if (sum(shares$estimate > 0.5) == nrow(shares) / 2) {
+    return(paste0(
+      "Training adds more variance than the data sample in half of ", whole_number(nrow(shares)),
+      " cells, and less in the other half."
+    ))
+  }
   by_data <- sum(shares$estimate > 0.5) > nrow(shares) / 2
   larger <- if (by_data) shares$estimate > 0.5 else shares$estimate <= 0.5
   clear <- if (by_data) shares$lower > 0.5 else shares$upper < 0.5
@@ -25,17 +31,18 @@ share_sentence <- function(headline) {
 scatter_sentence <- function(cell, headline, view) {
   rows <- headline[headline$cell == cell, ]
   name <- cell_name(rows[1, ], view$amount_column)
+  the_sd <- if (nrow(view$labels) > 1) paste0("For ", name, ", the SD") else "The SD"
   sd <- function(quantity) with_interval(rows[rows$quantity == quantity, ], sqrt)
   ending <- if (any(rows$widened)) ", widened for heavy tails." else "."
   switch(
     view$sums$cells$kind[cell],
-    split = paste0("For ", name, ", the SD is ", sd("var_train"), " from training and ",
+    split = paste0(the_sd, " is ", sd("var_train"), " from training and ",
                    sd("var_data"), " from data", ending),
-    fixed = paste0("For ", name, ", the SD from training is ", sd("var_train"), ending,
+    fixed = paste0(the_sd, " from training is ", sd("var_train"), ending,
                    " With one data sample, data variance cannot be estimated."),
-    unrepeated = paste0("For ", name, ", the SD of a run is ", sd("var_total"), ending,
+    unrepeated = paste0(the_sd, " of a run is ", sd("var_total"), ending,
                         " With one run a sample, it cannot be split."),
-    tied = paste0("For ", name, ", training adds no scatter, and the SD from data is ", sd("var_data"), ending),
+    tied = paste0(the_sd, " from data is ", sd("var_data"), ending, " Training adds no scatter."),
     constant = paste0("All runs of ", name, " have the same score.")
   )
 }
@@ -59,6 +66,7 @@ pooled_sentence <- function(cells, parameters, view) {
   ess <- min(cells$ess, parameters$ess)
   slope <- parameters[parameters$parameter == "slope", ]
   doubling <- each_row(slope, function(row) with_interval(row, function(slope) 2^slope))
+  checks <- c(cells$p_within, cells$p_between)
   conflicts <- cell_name(cells[cells$conflict, ], view$amount_column)
   paste0(
     if (length(doubling) > 0) {
@@ -67,6 +75,8 @@ pooled_sentence <- function(cells, parameters, view) {
     },
     if (any(cells$conflict)) paste0("In conflict with the pool: ", listing(conflicts, most = 4), ". ") else
       "No cell conflicts with the pool. ",
+    "Predictive checks fall outside 1% to 99% in ", whole_number(sum(abs(checks - 0.5) > 0.49)), " of ",
+    whole_number(length(checks)), " cases. ",
     "Squaring the prior moves no cell by more than ", sprintf("%.2f", max(cells$prior_shift)),
     " posterior SDs. The sampler ", if (has_converged(rhat, ess)) "converged" else "did not converge",
     " (R-hat ", sprintf("%.3f", floor(1000 * rhat) / 1000), ", ESS ", whole_number(floor(ess)), ")."

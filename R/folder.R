@@ -38,7 +38,6 @@ write_folder <- function(result, folder) {
     list(format = folder_format), attr(result, "about"),
     list(front_page = front_page(result), tables = lapply(unclass(result), lapply, typeof))
   )
-  about$settings$contrasts <- lapply(about$settings$contrasts, as.list)
   json <- jsonlite::toJSON(about, auto_unbox = TRUE, digits = NA, null = "null", pretty = TRUE)
   write_lines(json, file.path(folder, "result.json"))
 }

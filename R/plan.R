@@ -123,7 +123,8 @@ plan_options <- function(view, field) {
   # On fixed data the runs are the independent units, so they take the samples' place here.
   inits <- if (fixed) 1 else view$min_inits:most_inits
   badness <- function(samples, columns) {
-    (1 - 2 * for_power) * performance(view, variances[, columns, , drop = FALSE], samples, inits, family)
+    achieved <- performance(view, variances[, columns, , drop = FALSE], samples, inits, family)
+    matrix(if (for_power) -achieved else achieved, length(needs))
   }
   worst <- function(samples, columns = 1:2) apply(badness(samples, columns), 2, max)
   allowed <- if (for_power) -view$power else view$width

@@ -14,7 +14,13 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   models <- unique(labels$model[rows])
   terms <- regression_terms(match(labels$model[rows], models), centred_log_amount(labels$amount[rows]))
   centre <- lapply(rough_log_sds(pool), median)
-  run <- run_to_convergence(pooled_sampler(pool, terms, centre, prior), length(rows))
+  own <- seq_along(rows)
+  sampler <- pooled_sampler(
+    standardised(pool, exp(centre$train)), terms,
+    list(train = 0, data = round(centre$data - centre$train, 5)), prior
+  )
+  run <- run_to_convergence(sampler, length(rows))
+  run$draws[, , own, ] <- run$draws[, , own, ] + centre$train
   posterior <- unpack_pooled(run$draws, terms)
   draws <- complete_draws(pool, exp(2 * posterior$train$log_sd), exp(2 * posterior$data$log_sd))
   tail <- (1 - level) / 2
@@ -22,7 +28,6 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   fit$limits[rows, , ] <- allow_zero(limits, pool, tail)
   fit$draws <- draws_array(nrow(cells))
   fit$draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)
-  own <- seq_along(rows)
   fit$cells <- table_of(
     cell = rows, pooled_checks(pool, posterior, terms, centre, prior),
     rhat = pmax(run$rhat[own, 1], run$rhat[own, 2]), ess = pmin(run$ess[own, 1], run$ess[own, 2])
@@ -34,13 +39,23 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   fit
 }
 
+# A chain amplifies the last digits of its input. Sums in a unit of their own, rounded to six
+# digits, give the very same chain whatever the metric's unit or the order of the rows.
+standardised <- function(pool, unit) {
+  squares <- c("ssw", "msw", "between", "class_squares")
+  pool[squares] <- lapply(pool[squares], function(values) signif(values / unit^2, 6))
+  size <- sqrt(rowSums(pool$class_squares) + pool$msw)
+  pool$class_sum <- round(pool$class_sum / unit / size, 6) * size
+  pool
+}
+
 # Amounts without a logarithm give no trend. A baseline sits at the centre.
 centred_log_amount <- function(amount) {
   if (!is.numeric(amount) || any(amount <= 0 | is.infinite(amount), na.rm = TRUE) ||
         length(unique(amount[!is.na(amount)])) < 2) {
     return(rep(0, length(amount)))
   }
-  x <- log(amount) - mean(log(amount), na.rm = TRUE)
+  x <- log(amount) - mean(sort(log(amount)))
   replace(x, is.na(x), 0)
 }
 

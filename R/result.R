@@ -4,6 +4,7 @@ varsplit_version <- "0.1.0"
 # A result is a list of data frames. Its "about" attribute becomes the folder's result.json.
 new_result <- function(kind, tables, tidy, settings) {
   groups <- name_groups(tidy$groups, tables)
+  settings$contrasts <- lapply(settings[["contrasts"]], as.list)
   settings <- lapply(settings, function(value) if (is.list(value)) Filter(length, value) else value)
   structure(
     lapply(tables, function(table) with_groups(table, groups)),
@@ -36,7 +37,7 @@ front_page <- function(result) {
   text_of <- function(topic) I(findings$text[findings$topic == topic])
   topics <- c("winner", "single_run", "variance", "named", "target", "answer")
   # With many analyses, the details wait for their own sections.
-  if (NROW(result[["analyses"]]) <= 3) {
+  if (NROW(result[["analyses"]]) <= 6) {
     topics <- c(topics, "scatter")
   }
   answers <- findings[findings$topic %in% topics, ]

@@ -54,6 +54,11 @@ tail_check <- function(sums) {
 widen_intervals <- function(limits, sums, cells, tail, seed) {
   for (cell in cells) {
     wide <- seeded(seed, bootstrap_limits(sums, cell, tail))
+    # One collapsed run can send a bootstrap-t limit to absurd heights. No distribution within
+    # the scores' range has a variance above a quarter of its square.
+    variances <- startsWith(quantities, "var_")
+    most <- diff(range(sums$runs$score[sums$runs_of[[cell]]]))^2 / 4
+    wide[variances, 2] <- pmin(wide[variances, 2], most)
     limits[cell, , "lower"] <- pmin(limits[cell, , "lower"], wide[, 1], na.rm = TRUE)
     limits[cell, , "upper"] <- pmax(limits[cell, , "upper"], wide[, 2], na.rm = TRUE)
   }

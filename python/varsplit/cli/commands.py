@@ -62,20 +62,29 @@ def analyze(
     init: o.Init = None,
     by: o.By = None,
     average_over: o.AverageOver = None,
-    lower_is_better: Annotated[list[str] | None, o.column("A metric that is a loss or error.")] = None,
+    lower_is_better: Annotated[
+        list[str] | None, o.column("A metric that is a loss or error.")
+    ] = None,
     scale: o.Scale = None,
     level: o.Level = 0.9,
     seed: o.Seed = 1,
     shared_samples: o.Shared = True,
-    compare: Annotated[str, Option(help="Contrast all pairs, or with the best.", metavar="all|best")] = "all",
-    reference: Annotated[str | None, Option(help="Contrast all with this one.", metavar="MODEL")] = None,
+    compare: Annotated[
+        str, Option(help="Contrast all pairs, or with the best.", metavar="all|best")
+    ] = "all",
+    reference: Annotated[
+        str | None, Option(help="Contrast all with this one.", metavar="MODEL")
+    ] = None,
     margin: Annotated[
-        list[str] | None, Option(help="The largest difference that does not matter.", metavar="[COL=]X")
+        list[str] | None,
+        Option(help="The largest difference that does not matter.", metavar="[COL=]X"),
     ] = None,
     target: Annotated[
         list[str] | None, Option(help="Find the amount that reaches this score.", metavar="[COL=]X")
     ] = None,
-    contrast: Annotated[list[str] | None, Option(help='A named contrast: "NAME: A, B vs C".')] = None,
+    contrast: Annotated[
+        list[str] | None, Option(help='A named contrast: "NAME: A, B vs C".')
+    ] = None,
     pooled: Annotated[bool, Option(help="Fit the pooled Bayesian model too.")] = True,
     formula: Annotated[str | None, Option(help="Fit this lme4 formula too.")] = None,
     no_pdf: o.NoPdf = False,
@@ -91,7 +100,9 @@ def paired(
     table: o.Table,
     baseline: Annotated[str, o.column("The baseline's column, or its name in a long table.")],
     out: o.Out,
-    candidate: Annotated[list[str] | None, o.column("A candidate's column or name. Repeat for more.")] = None,
+    candidate: Annotated[
+        list[str] | None, o.column("A candidate's column or name. Repeat for more.")
+    ] = None,
     unit: Annotated[str | None, o.column("Average within these units first.")] = None,
     method: Annotated[str | None, o.column("A long table's method names.")] = None,
     metric: Annotated[str | None, o.column("A long table's scores.")] = None,

@@ -53,4 +53,6 @@ def _r(packages: tuple[str, ...]) -> tuple[list[str], list[str]]:
         bridge.require_r_packages(packages)
     except SetupError as error:
         return [], [str(error)]
-    return [f"{'R' if name == 'base' else name} {bridge.r_package_version(name)}" for name in packages], []
+    return [
+        f"{'R' if name == 'base' else name} {bridge.r_package_version(name)}" for name in packages
+    ], []

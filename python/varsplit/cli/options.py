@@ -40,7 +40,9 @@ MaybeOut = Annotated[Path | None, Option(help="Also write tables and a PDF here.
 NoPdf = Annotated[bool, Option("--no-pdf", help="Write the tables only.")]
 
 
-def per_metric(values: list[str] | None, name: str, parse: Callable[[str], T]) -> T | dict[str, T] | None:
+def per_metric(
+    values: list[str] | None, name: str, parse: Callable[[str], T]
+) -> T | dict[str, T] | None:
     """Read one VALUE for all metrics, or any number of METRIC=VALUE."""
     if not values:
         return None
@@ -73,6 +75,8 @@ def contrasts(values: list[str] | None) -> dict[str, dict[str, float]] | None:
                 f'got "{value}".'
             )
         parsed[name.strip()] = {
-            model: sign / len(side) for sign, side in zip((1, -1), sides, strict=True) for model in side
+            model: sign / len(side)
+            for sign, side in zip((1, -1), sides, strict=True)
+            for model in side
         }
     return parsed or None

@@ -28,7 +28,9 @@ def draw_figure(result: Result, name: str, where: Mapping[str, str]) -> Figure:
     if name not in figures:
         raise InputError(f"There is no figure {name!r}. This result has: {', '.join(figures)}.")
     every = split_views(result)
-    views = [view for view in every if {k: str(v) for k, v in where.items()}.items() <= view.key.items()]
+    views = [
+        view for view in every if {k: str(v) for k, v in where.items()}.items() <= view.key.items()
+    ]
     if not views:
         keys = "; ".join(str(view.key) for view in every[:6])
         raise InputError(f"Nothing matches {dict(where)}. This result has {keys}.")

@@ -41,10 +41,11 @@ def blocks(result: Result) -> Iterator[Block]:
         figures(
             curves.VARIANCE,
             views,
-            f"Posterior medians with {level} intervals. " + _STACKS * (not any(map(curves.crowded, views))),
+            f"Posterior medians with {level} intervals. "
+            + _STACKS * (not any(map(curves.crowded, views))),
         ),
         figures(curves.TOTALS, views, f"Each panel has its own scale. {_STACKS}"),
-        _said(views, "scatter") if len(views) > 3 else iter([]),
+        _said(views, "variance", "scatter"),
     )
     yield from _section(
         "Which model is better",
@@ -53,7 +54,8 @@ def blocks(result: Result) -> Iterator[Block]:
             views,
             f"Differences in the mean, with simultaneous {level} intervals. A difference is clear "
             "when its interval misses 0."
-            + " The grey band is the margin." * ("margin" in result.about["settings"]),
+            + " The grey band is the margin."
+            * ("margin" in result.about["settings"]),
         ),
         _said(views, "contrasts"),
         figures(
@@ -125,6 +127,10 @@ def _section(title: str, *parts: Iterator[Block]) -> Iterator[Block]:
 
 
 def _said(views: Sequence[View], *topics: str) -> Iterator[Block]:
+    """Give each analysis's sentences on some topics, once for all that say the same."""
+    titles: dict[str, list[str]] = {}
     for view in views:
         if sentences := view.sentences(*topics):
-            yield paragraph(" ".join(sentences), lead=view.title if len(views) > 1 else None)
+            titles.setdefault(" ".join(sentences), []).append(view.title)
+    for text, own in titles.items():
+        yield paragraph(text, lead=None if len(own) == len(views) else "; ".join(own))

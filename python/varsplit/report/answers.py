@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from varsplit.report.document import Block, back, figures, front, table
+from varsplit.report.document import Block, Columns, back, figures, front, table
 from varsplit.report.numbers import intervals, label, number, p_value, percent
 from varsplit.report.style import (
     COLOURS,
@@ -33,7 +33,7 @@ def blocks(result: Result) -> Iterator[Block]:
     yield from back(result)
 
 
-def _keys(result: Result, rows: pd.DataFrame) -> dict[str, list[str]]:
+def _keys(result: Result, rows: pd.DataFrame) -> Columns:
     names = [name for name in (*result.about["by"], "metric") if name in rows]
     return {f"{name} ": list(map(label, rows[name])) for name in names}
 
@@ -42,7 +42,10 @@ def _draw_paired(views: Sequence[View]) -> Figure:
     tests, differences = views[0]["tests"], views[0]["differences"]
     candidates = list(tests.candidate.unique())
     figure, (axes,) = panel_grid(1, 0.5 + 0.55 * len(candidates))
-    styles = {"t": {"color": COLOURS[0], "marker": "o"}, "wilcoxon": {"color": COLOURS[1], "marker": "s"}}
+    styles = {
+        "t": {"color": COLOURS[0], "marker": "o"},
+        "wilcoxon": {"color": COLOURS[1], "marker": "s"},
+    }
     for row, candidate in enumerate(candidates):
         values = np.sort(differences.difference[differences.candidate == candidate])
         values = values[np.linspace(0, len(values) - 1, min(len(values), 500)).astype(int)]
@@ -66,7 +69,7 @@ def _paired(result: Result) -> Iterator[Block]:
     caption = "Each pair's difference, and the two paired estimates with their intervals."
     yield from figures(FIGURES["paired"]["paired"], split_views(result), caption)
     rows = result.tests
-    columns = {
+    columns: Columns = {
         "Candidate": rows.candidate,
         "Test": rows.test,
         "n": map(label, rows.n),
@@ -91,8 +94,15 @@ def _draw_plan(views: Sequence[View]) -> Figure:
             axes.plot(best.inits, best.cost, "D", color=COLOURS[1], markersize=4)
             if len(amounts) <= 8:
                 end = (rows.inits.iloc[-1], rows.cost.iloc[-1])
-                axes.annotate(label(rows.amount.iloc[0]), end, (3, 0), textcoords="offset points", va="center")
-        axes.set(title=wrapped(view.title), xlabel="initialisations a sample", ylabel="cost", ylim=(0, None))
+                axes.annotate(
+                    label(rows.amount.iloc[0]), end, (3, 0), textcoords="offset points", va="center"
+                )
+        axes.set(
+            title=wrapped(view.title),
+            xlabel="initialisations a sample",
+            ylabel="cost",
+            ylim=(0, None),
+        )
         axes.xaxis.get_major_locator().set_params(integer=True, nbins=8)  # type: ignore[call-arg]
     return figure
 
@@ -101,7 +111,7 @@ def _plan(result: Result) -> Iterator[Block]:
     rows = result.plan
     power = "power" in result.about["settings"]
     achieved = percent if power else number
-    columns = {
+    columns: Columns = {
         **_keys(result, rows),
         f"{result.about['columns'].get('amount')}  ": map(label, rows.amount),
         "Hardest": map(label, rows.limited_by),
@@ -143,7 +153,7 @@ def _coverage(result: Result) -> Iterator[Block]:
     caption = "Simulated coverage, with two standard errors each way. The line is the stated level."
     yield from figures(FIGURES["coverage"]["coverage"], split_views(result), caption)
     rows = result.coverage
-    columns = {
+    columns: Columns = {
         **_keys(result, rows),
         "Quantity": rows.quantity,
         "Method": rows.method,
@@ -159,7 +169,7 @@ def _coverage(result: Result) -> Iterator[Block]:
 def formula_tables(result: Result) -> Iterator[Block]:
     left = len(result.about["by"]) + 1
     rows = result.anova
-    columns = {
+    columns: Columns = {
         "Term": rows.term,
         "df": map(number, rows.df),
         "Error df": map(number, rows.df_error),

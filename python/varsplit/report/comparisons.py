@@ -41,7 +41,7 @@ def _shown_cells(view: View) -> pd.DataFrame:
     if len(view["design"]) <= 12:
         return view["design"][CELL]
     disputed = view["disagreements"][CELL].drop_duplicates()
-    cells = pd.concat([view.at_focus("design")[CELL][:22], disputed[:4]])
+    cells = pd.concat([view.at_focus(view["design"])[CELL][:22], disputed[:4]])
     return cells.drop_duplicates()
 
 
@@ -53,7 +53,9 @@ def draw_methods(views: Sequence[View]) -> Figure:
     heights = [_methods_height(view) for view in views]
     figure = new_figure(sum(heights))
     grid = figure.add_gridspec(len(views), 3, height_ratios=heights)
-    present = {method for view in views for method in view["estimates"].dropna(subset="estimate").method}
+    present = {
+        method for view in views for method in view["estimates"].dropna(subset="estimate").method
+    }
     methods = [method for method in METHOD_STYLES if method in present]
     for row, view in enumerate(views):
         cells = _shown_cells(view)
@@ -99,8 +101,7 @@ def against_anchor(view: View) -> pd.DataFrame:
 
 
 def _focus_contrasts(view: View) -> pd.DataFrame:
-    rows = against_anchor(view)
-    return rows[rows.amount.isna() | (rows.amount == view.setting("focus"))]
+    return view.at_focus(against_anchor(view))
 
 
 def draw_contrasts(views: Sequence[View]) -> Figure:
@@ -114,7 +115,9 @@ def draw_contrasts(views: Sequence[View]) -> Figure:
             axes.axvspan(-margin, margin, color=GREY, alpha=0.15, linewidth=0)
         name_rows(axes, list(rows.model))
         focus = numbers.label(view.setting("focus"))
-        axes.set_title(wrapped(f"{view.title} at {view.amount_name} {focus}" if focus else view.title))
+        axes.set_title(
+            wrapped(f"{view.title} at {view.amount_name} {focus}" if focus else view.title)
+        )
         axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 34)}")
     return figure
 
@@ -137,7 +140,10 @@ def draw_ranks(views: Sequence[View]) -> Figure:
     figure = new_figure(sum(heights) - 0.3)
     grid = figure.add_gridspec(len(views), 2, height_ratios=heights)
     shades = LinearSegmentedColormap.from_list("chance", ["#F7F7F7", COLOURS[0]])
-    titles = {"p_best_mean": "Has the best mean, %", "p_best_run": "Wins if each is trained once, %"}
+    titles = {
+        "p_best_mean": "Has the best mean, %",
+        "p_best_run": "Wins if each is trained once, %",
+    }
     for row, view in enumerate(views):
         for column, (name, title) in enumerate(titles.items()):
             axes = figure.add_subplot(grid[row, column])
@@ -166,7 +172,10 @@ def draw_ranks(views: Sequence[View]) -> Figure:
 
 def draw_residuals(views: Sequence[View]) -> Figure:
     figure, panels = panel_grid(len(views), 2.2 if len(views) < 3 else 1.6)
-    styles = {"run": ("runs about their sample", GREY), "sample": ("samples about their cell", COLOURS[1])}
+    styles = {
+        "run": ("runs about their sample", GREY),
+        "sample": ("samples about their cell", COLOURS[1]),
+    }
     drawn = set()
     for axes, view in zip(panels, views, strict=True):
         axes.axline((0, 0), slope=1, color="black", linewidth=0.5)
@@ -174,7 +183,10 @@ def draw_residuals(views: Sequence[View]) -> Figure:
             axes.plot(rows.expected, rows.residual, "o", color=styles[str(kind)][1], markersize=2)
             drawn.add(str(kind))
         axes.set(title=wrapped(view.title), xlabel="normal quantile", ylabel="residual")
-    add_legend(figure, [key(styles[k][0], color=styles[k][1], marker="o", linestyle="") for k in sorted(drawn)])
+    add_legend(
+        figure,
+        [key(styles[k][0], color=styles[k][1], marker="o", linestyle="") for k in sorted(drawn)],
+    )
     return figure
 
 

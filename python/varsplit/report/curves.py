@@ -96,7 +96,9 @@ def _variance_height(view: View) -> float:
 
 
 def _facet_height(view: View) -> float:
-    return 0.3 + FACET_HEIGHT * math.ceil(view["design"].model.nunique(dropna=False) / FACET_COLUMNS)
+    return 0.3 + FACET_HEIGHT * math.ceil(
+        view["design"].model.nunique(dropna=False) / FACET_COLUMNS
+    )
 
 
 def _parts(view: View) -> dict[str, str]:
@@ -118,7 +120,9 @@ def _by_model(rows: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:
     return iter(rows.groupby(rows.model.fillna(""), sort=False))
 
 
-def _amount_axis(axes: Axes, view: View, even: bool = False, most_ticks: int = 6) -> dict[Any, float]:
+def _amount_axis(
+    axes: Axes, view: View, even: bool = False, most_ticks: int = 6
+) -> dict[Any, float]:
     """Label the x axis, and give each amount's place on it."""
     amounts = view.amounts
     places = np.arange(len(amounts), dtype=float)
@@ -179,7 +183,11 @@ def _stacks(axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int = 6) ->
     layers: list[tuple[Any, Any, dict[str, Any]]] = [
         (0 * base, data, {"facecolors": colours}),
         (base, base + train, {"facecolors": colours, "alpha": 0.35}),
-        (0 * base, np.where(np.isnan(train), total, np.nan), {"facecolors": "none", "edgecolors": colours}),
+        (
+            0 * base,
+            np.where(np.isnan(train), total, np.nan),
+            {"facecolors": "none", "edgecolors": colours},
+        ),
     ]
     for bottom, top, style in layers:
         x = centres[:, None] + width / 2 * np.array([-1, 1, 1, -1])
@@ -208,7 +216,9 @@ def _bar_places(
 
 
 def _model_legend(figure: Figure, views: Sequence[View]) -> None:
-    design = pd.concat([view["design"] for view in views if has_curves(view)] or [views[0]["design"][:0]])
+    design = pd.concat(
+        [view["design"] for view in views if has_curves(view)] or [views[0]["design"][:0]]
+    )
     handles = []
     for model in views[0].models:
         if model and (own := design[design.model == model]).size:
@@ -218,7 +228,9 @@ def _model_legend(figure: Figure, views: Sequence[View]) -> None:
         add_legend(figure, handles)
 
 
-def _facets(views: Sequence[View], painter: Callable[[Axes, View, str, pd.DataFrame], str]) -> Figure:
+def _facets(
+    views: Sequence[View], painter: Callable[[Axes, View, str, pd.DataFrame], str]
+) -> Figure:
     heights = [_facet_height(view) for view in views]
     figure = new_figure(sum(heights) - 0.3)
     parts = figure.subfigures(len(views), 1, squeeze=False, height_ratios=heights)[:, 0]

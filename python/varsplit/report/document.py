@@ -8,6 +8,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from itertools import zip_longest
 from pathlib import Path
 from shutil import copytree
 from typing import Any, TypeAlias
@@ -21,6 +22,7 @@ from varsplit.report.views import View
 from varsplit.stats.results import Result
 
 Block: TypeAlias = dict[str, Any]
+Columns: TypeAlias = dict[str, Iterable[str]]
 
 PAGE_HEIGHT = 8.2  # inches that a figure may take, with room for a heading and a caption
 
@@ -37,21 +39,46 @@ def bullets(items: Sequence[str]) -> Block:
     return {"kind": "bullets", "items": list(items)}
 
 
-def table(columns: Mapping[str, Iterable[str]], caption: str = "", left: int = 1) -> Iterator[Block]:
+def table(
+    columns: Mapping[str, Iterable[str]], caption: str = "", left: int = 1, grouped: bool = False
+) -> Iterator[Block]:
     """Give a table of text without its empty columns, or nothing if it has no rows.
 
-    The first ``left`` columns are labels. A label that repeats the one above it is left blank.
+    The first ``left`` columns are labels, and a label that repeats the one above is left blank.
+    With ``grouped``, the first column becomes subheadings, which repeat after a page break.
     """
     cells = {name: list(column) for name, column in columns.items()}
-    labels = sum(any(column) for column in list(cells.values())[:left])
+    groups = cells.pop(next(iter(cells))) if grouped else []
+    labels = sum(any(column) for column in list(cells.values())[: left - grouped])
     cells = {name: column for name, column in cells.items() if any(column)}
-    rows = list(zip(*cells.values(), strict=True))
-    shown = [
-        ["" if i < labels and row[: i + 1] == above[: i + 1] else text for i, text in enumerate(row)]
-        for row, above in zip(rows, [(), *rows], strict=False)
+    parts: list[dict[str, Any]] = []
+    above: tuple[str, ...] = ()
+    for group, row in zip_longest(groups, zip(*cells.values(), strict=True), fillvalue=""):
+        if not parts or group != parts[-1]["name"]:
+            parts.append({"name": group, "cells": []})
+            above = ()
+        repeated = sum(row[: i + 1] == above[: i + 1] for i in range(labels))
+        parts[-1]["cells"] += [""] * repeated + list(row[repeated:])
+        above = tuple(row)
+    if cells:
+        yield {
+            "kind": "table",
+            "caption": caption,
+            "header": list(cells),
+            "parts": parts,
+            "left": labels,
+            "size": _fitting_size(cells),
+            "breakable": len(next(iter(cells.values()))) > 15,
+        }
+
+
+def _fitting_size(cells: Mapping[str, Sequence[str]]) -> float:
+    """Give a font size, in points, at which the columns of numbers need not wrap."""
+    widths = [
+        max(min(max(map(len, column)), 34), *map(len, name.split()), 0)
+        for name, column in cells.items()
     ]
-    if rows:
-        yield {"kind": "table", "header": list(cells), "rows": shown, "left": labels, "caption": caption}
+    return max(6.5, min(8, (482 - 8 * len(widths)) / (0.43 * sum(widths))))
 
 
 def figures(chart: Chart, views: Sequence[View], caption: str) -> Iterator[Block]:
@@ -62,7 +89,11 @@ def figures(chart: Chart, views: Sequence[View], caption: str) -> Iterator[Block
             pages.append([])
         pages[-1].append(view)
     for index, page in enumerate(pages):
-        yield {"kind": "figure", "figure": chart.draw(page), "caption": "Continued." if index else caption}
+        yield {
+            "kind": "figure",
+            "figure": chart.draw(page),
+            "caption": "Continued." if index else caption,
+        }
 
 
 def front(result: Result, title: str) -> Iterator[Block]:
@@ -87,7 +118,11 @@ def back(result: Result) -> Iterator[Block]:
         yield {"kind": "methods", "name": "formula"}
     versions = {**about["versions"], "matplotlib": mpl.__version__, "typst": version("typst")}
     facts = {
-        **({"input": about["input"]["name"], "SHA-256": about["input"]["sha256"]} if about["input"] else {}),
+        **(
+            {"input": about["input"]["name"], "SHA-256": about["input"]["sha256"]}
+            if about["input"]
+            else {}
+        ),
         **{name: _plain(value) for name, value in about["settings"].items()},
         "versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
     }

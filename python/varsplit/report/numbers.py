@@ -38,7 +38,7 @@ def interval(estimate: float, lower: float, upper: float) -> str:
     >>> interval(0.91237, 0.9108, 0.91401), interval(4.5e-5, 3.3e-5, 7.5e-5)
     ('0.9124 (0.9108, 0.9140)', '4.5 (3.3, 7.5)e−5')
     """
-    if math.isnan(estimate) or (math.isnan(lower) and math.isnan(upper)):
+    if math.isnan(estimate) or lower == upper or (math.isnan(lower) and math.isnan(upper)):
         return number(estimate, 6)
     values = (estimate, lower, upper)
     size = max(abs(value) for value in values if math.isfinite(value))
@@ -46,7 +46,7 @@ def interval(estimate: float, lower: float, upper: float) -> str:
     reach = min(filter(math.isfinite, reaches), default=size / 100) or 1.0
     # An estimate next to a limit needs no more digits than the interval as a whole can bear.
     reach = max([reach, *(far / 10 for far in reaches if math.isfinite(far))])
-    exponent = math.floor(math.log10(size)) if size and not 2e-3 <= size < 1e6 else 0
+    exponent = math.floor(math.log10(size)) if 0 < size < 2e-3 or reach >= 1e4 else 0
     decimals = max(0, 1 - math.floor(math.log10(reach)) + exponent)
     texts = [
         "–" if math.isnan(value) else f"{value / 10.0**exponent:z.{min(decimals, 15)}f}"
@@ -58,3 +58,12 @@ def interval(estimate: float, lower: float, upper: float) -> str:
 
 def intervals(rows: pd.DataFrame) -> list[str]:
     return list(map(interval, rows.estimate, rows.lower, rows.upper))
+
+
+def same_precision(values: pd.Series) -> list[str]:
+    """Print a column to one decimal place throughout: the fourth digit of its range."""
+    spread = float(values.max() - values.min()) or abs(float(values.max())) or 1.0
+    decimals = max(0, 3 - math.floor(math.log10(spread)))
+    if decimals > 9:
+        return [number(value, 6) for value in values]
+    return [f"{value:z,.{decimals}f}".replace("-", "−") for value in values]

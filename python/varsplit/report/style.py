@@ -105,7 +105,7 @@ def panel_grid(count: int, height: float, most_columns: int = 3) -> tuple[Figure
 
 def few_ticks(axes: Axes, x: int = 4, y: int = 4) -> Axes:
     axes.xaxis.set_major_locator(MaxNLocator(x, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(y, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(y, steps=[1, 2, 4, 5, 10], min_n_ticks=3))
     return axes
 
 

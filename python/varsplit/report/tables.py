@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from varsplit.report.comparisons import against_anchor
-from varsplit.report.document import Block, table
-from varsplit.report.numbers import intervals, label, number, p_value, percent
+from varsplit.report.document import Block, Columns, table
+from varsplit.report.numbers import intervals, label, number, p_value, percent, same_precision
 from varsplit.report.views import View
 
 CELL = ["model", "amount"]
@@ -25,7 +25,7 @@ def _gathered(views: Sequence[View], name: str) -> pd.DataFrame:
     return pd.concat([view[name].assign(_title=view.title * (len(views) > 1)) for view in views])
 
 
-def _labels(view: View, rows: pd.DataFrame) -> dict[str, list[str]]:
+def _labels(view: View, rows: pd.DataFrame) -> Columns:
     names = {"_title": "Analysis", "model": "Model", "amount": f"{view.amount_name} "}
     return {title: list(map(label, rows[name])) for name, title in names.items() if name in rows}
 
@@ -62,7 +62,15 @@ def design(views: Sequence[View]) -> Iterator[Block]:
         for (_, rows), alike in layouts.items()
         for row in rows  # type: ignore[attr-defined]
     ]
-    header = ("Analysis", "Model", f"{views[0].amount_name} ", "Samples", "Runs a sample", "Runs", "Lost")
+    header = (
+        "Analysis",
+        "Model",
+        f"{views[0].amount_name} ",
+        "Samples",
+        "Runs a sample",
+        "Runs",
+        "Lost",
+    )
     yield from table(dict(zip(header, zip(*body, strict=True), strict=True)), left=3)
 
 
@@ -81,13 +89,19 @@ def _amounts(view: View, amounts: pd.Series) -> str:
 
 def targets(views: Sequence[View]) -> Iterator[Block]:
     rows = _gathered(views, "targets")
-    columns = {"Target": map(label, rows.target), "Reached at": intervals(rows), "Note": map(label, rows.note)}
-    yield from table(_labels(views[0], rows) | columns, "The amount that reaches the target.", left=2)
+    columns: Columns = {
+        "Target": map(label, rows.target),
+        "Reached at": intervals(rows),
+        "Note": map(label, rows.note),
+    }
+    yield from table(
+        _labels(views[0], rows) | columns, "The amount that reaches the target.", left=2
+    )
 
 
 def named_contrasts(views: Sequence[View]) -> Iterator[Block]:
     rows = _gathered(views, "named_contrasts")
-    columns = {
+    columns: Columns = {
         "Analysis": rows["_title"],
         "Contrast": rows.contrast,
         **_labels(views[0], rows[["amount"]]),
@@ -101,21 +115,24 @@ def named_contrasts(views: Sequence[View]) -> Iterator[Block]:
 
 def disagreements(views: Sequence[View]) -> Iterator[Block]:
     rows, more = _first(_gathered(views, "disagreements"), "disagreements")
-    columns = {"Quantity": rows.quantity.map(QUANTITIES), "Reason": rows.reason}
+    columns: Columns = {"Quantity": rows.quantity.map(QUANTITIES), "Reason": rows.reason}
     yield from table(_labels(views[0], rows) | columns, f"Where they disagree.{more}", left=4)
 
 
 def heavy_tails(views: Sequence[View]) -> Iterator[Block]:
     rows = _gathered(views, "checks")
     rows, more = _first(rows[rows.heavy_tails], "checks")
-    columns = {"Kurtosis": map(number, rows["kurtosis"]), "Normal 95% point": map(number, rows.kurtosis_limit)}
+    columns: Columns = {
+        "Kurtosis": map(number, rows["kurtosis"]),
+        "Normal 95% point": map(number, rows.kurtosis_limit),
+    }
     yield from table(_labels(views[0], rows) | columns, f"Cells with heavy tails.{more}", left=3)
 
 
 def outliers(views: Sequence[View]) -> Iterator[Block]:
     rows = _gathered(views, "outliers")
     rows, more = _first(rows.sort_values("gap_in_sd", key=abs, ascending=False), "outliers")
-    columns = {
+    columns: Columns = {
         "Outlier": rows.kind,
         "Sample": map(label, rows["sample"]),
         "Init": map(label, rows.init),
@@ -127,15 +144,19 @@ def outliers(views: Sequence[View]) -> Iterator[Block]:
     caption = "Runs far from the rest of their sample, and samples far from the rest of their cell."
     yield from table(_labels(views[0], rows) | columns, caption + more, left=3)
     trimmed = rows[["_title", *CELL]].drop_duplicates().merge(_gathered(views, "without_outliers"))
-    changes = {
+    changes: Columns = {
         QUANTITIES[quantity]: [
             f"{number(before, digits)} → {number(after, digits)}" * pd.notna(before)
-            for before, after in trimmed.loc[trimmed.quantity == quantity, ["with_all", "estimate"]].to_numpy()
+            for before, after in trimmed.loc[
+                trimmed.quantity == quantity, ["with_all", "estimate"]
+            ].to_numpy()
         ]
         for quantity, digits in (("mean", 4), ("var_data", 2), ("var_train", 2), ("var_total", 2))
     }
     cells = _labels(views[0], trimmed[trimmed.quantity == "mean"])
-    yield from table(cells | changes, "Those cells' moment estimates, with → without their outliers.", left=3)
+    yield from table(
+        cells | changes, "Those cells' moment estimates, with → without their outliers.", left=3
+    )
 
 
 def full(view: View, all_methods: bool) -> Iterator[Block]:
@@ -143,10 +164,18 @@ def full(view: View, all_methods: bool) -> Iterator[Block]:
     yield from _standings(view)
     yield from _steps(view)
     effects = view["effects"][view["effects"].term != "interaction"]
-    columns = {"Term": effects.term.str.replace("_", " "), **_labels(view, effects), "Effect": intervals(effects)}
+    columns: Columns = {
+        "Term": effects.term.str.replace("_", " "),
+        **_labels(view, effects),
+        "Effect": intervals(effects),
+    }
     yield from table(columns, "Main effects, simultaneous within each term.", left=3)
     crossings, more = _first(view["crossings"][view["crossings"].note.isna()], "crossings")
-    columns = {"Model": crossings.model, "Overtakes": crossings.overtakes, "At": intervals(crossings)}
+    columns = {
+        "Model": crossings.model,
+        "Overtakes": crossings.overtakes,
+        "At": intervals(crossings),
+    }
     yield from table(columns, f"Where curves clearly cross.{more}", left=2)
 
 
@@ -157,15 +186,22 @@ def _estimates(view: View, all_methods: bool) -> Iterator[Block]:
     kept = means.estimate.notna().to_numpy() | (means.method == "moment").to_numpy()
     notes = list(dict.fromkeys(note for text in rows.note.dropna() for note in text.split("; ")))
     marks = [""] * len(means)
-    columns = {}
+    columns: Columns = {}
     for quantity, title in QUANTITIES.items():
         own = rows[rows.quantity == quantity]
         columns[title] = [text for text, keep in zip(intervals(own), kept, strict=True) if keep]
         marks = [f"{mark}; {label(note)}" for mark, note in zip(marks, own.note, strict=True)]
     marks = [mark for mark, keep in zip(marks, kept, strict=True) if keep]
     notes = [note for note in notes if any(note in mark for mark in marks)]
-    columns["Note"] = [" ".join(str(i + 1) for i, note in enumerate(notes) if note in mark) for mark in marks]
-    yield from table({**_labels(view, means[kept]), "Method": means.method[kept], **columns}, "Estimates.", left=3)
+    columns["Note"] = [
+        " ".join(str(i + 1) for i, note in enumerate(notes) if note in mark) for mark in marks
+    ]
+    yield from table(
+        {**_labels(view, means[kept]), "Method": means.method[kept], **columns},
+        "Estimates.",
+        left=3,
+        grouped=True,
+    )
     if notes:
         yield {"kind": "notes", "items": notes}
 
@@ -176,18 +212,20 @@ def _standings(view: View) -> Iterator[Block]:
         return
     rows = view["ranks"].merge(contrasts, on=CELL, how="left")
     anchor = view.about["settings"].get("reference", "the leader")
-    columns = {
-        **_labels(view, rows[["amount"]]),
+    columns: Columns = {
+        "Amount": [
+            f"{view.amount_name} {label(amount)}" * pd.notna(amount) for amount in rows.amount
+        ],
         "Model": rows.model,
         "Standing": rows.standing,
-        "Mean": (number(mean, 4) for mean in rows["mean"]),
+        "Mean": same_precision(rows["mean"]),
         "Difference": intervals(rows),
         "Test": map(label, rows.test),
         "Verdict": map(label, rows.verdict),
         "Best mean": map(percent, rows.p_best_mean),
         "Wins one run": map(percent, rows.p_best_run),
     }
-    yield from table(columns, f"Standings, with each model minus {anchor}.", left=3)
+    yield from table(columns, f"Standings, with each model minus {anchor}.", left=2, grouped=True)
 
 
 def _steps(view: View) -> Iterator[Block]:
@@ -196,9 +234,11 @@ def _steps(view: View) -> Iterator[Block]:
     def beside(rows: pd.DataFrame) -> list[str]:
         return intervals(cells[CELL].merge(rows, on=CELL, how="left"))
 
-    columns = {
+    columns: Columns = {
         "Next run": intervals(cells),
         "Change from the amount before": beside(view["gains"].rename(columns={"to": "amount"})),
         "Interaction effect": beside(view["effects"][view["effects"].term == "interaction"]),
     }
-    yield from table(_labels(view, cells) | columns, "Each cell's next run.", left=2)
+    yield from table(
+        _labels(view, cells) | columns, "Each cell's next run.", left=2, grouped=bool(view.amounts)
+    )

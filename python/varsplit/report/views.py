@@ -39,10 +39,9 @@ class View:
         present = set(self["design"].amount)
         return [amount for amount in self.about["amounts"] if amount in present]
 
-    def at_focus(self, table: str) -> pd.DataFrame:
-        """Give a table's rows at the amount that page one speaks of, with the baselines'."""
-        rows = self[table]
-        return rows[rows.amount.isna() | (rows.amount == self.setting("focus"))]
+    def at_focus(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Give the rows at the amount that page one speaks of, with the baselines'."""
+        return rows[rows.amount.isna() | rows.amount.isin([self.setting("focus")])]
 
     def sentences(self, *topics: str) -> list[str]:
         findings = self["findings"]

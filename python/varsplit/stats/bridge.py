@@ -141,7 +141,9 @@ def _column_to_r(column: pd.Series) -> Any:
     r = start_r()
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     try:
-        codes, labels = (column.cat.codes, column.cat.categories) if categorical else column.factorize()
+        codes, labels = (
+            (column.cat.codes, column.cat.categories) if categorical else column.factorize()
+        )
     except (TypeError, NotImplementedError):
         codes, labels = column.map(str).factorize()
     levels = r.StrSexpVector([str(label) for label in labels])

@@ -119,8 +119,8 @@ def _pymer4_contained() -> Iterator[None]:
     from rpy2.rinterface_lib import callbacks
 
     with (
-        callbacks.obj_in_module(callbacks, "consolewrite_print", lambda text: None),
-        callbacks.obj_in_module(callbacks, "consolewrite_warnerror", lambda text: None),
+        callbacks.replace_in_module(callbacks, "consolewrite_print", lambda text: None),
+        callbacks.replace_in_module(callbacks, "consolewrite_warnerror", lambda text: None),
         contextlib.redirect_stdout(io.StringIO()),
         robjects.default_converter.context(),
     ):

@@ -71,7 +71,9 @@ class Result:
         parts = []
         for heading, paragraphs in self.front_page():
             indent = "  " if heading else ""
-            fill = partial(textwrap.fill, width=width, initial_indent=indent, subsequent_indent=indent)
+            fill = partial(
+                textwrap.fill, width=width, initial_indent=indent, subsequent_indent=indent
+            )
             parts.append("\n".join([*filter(None, [heading]), *map(fill, paragraphs)]))
         return "\n\n".join(parts)
 
@@ -84,7 +86,10 @@ class Result:
             parts += [f"<h4>{html.escape(heading)}</h4>"] if heading else []
             parts += [f"<p>{html.escape(paragraph)}</p>" for paragraph in paragraphs]
         table = self.tables.get("headline", next(iter(self.tables.values())))
-        parts += [table.to_html(max_rows=20, na_rep="", index=False), f"<p>{self._table_list()}</p>"]
+        parts += [
+            table.to_html(max_rows=20, na_rep="", index=False),
+            f"<p>{self._table_list()}</p>",
+        ]
         # These classes keep MathJax off labels such as $x_1$.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

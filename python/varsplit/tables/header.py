@@ -25,7 +25,9 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
     matched, widest = max(fits)
     # With no name to go by, take the first full row. A header may leave its index unnamed.
     row = next(
-        row for row, fit in enumerate(fits) if fit[0] == matched and fit[1] >= widest - (not matched)
+        row
+        for row, fit in enumerate(fits)
+        if fit[0] == matched and fit[1] >= widest - (not matched)
     )
     return Header(row, fits[row])
 

@@ -45,7 +45,7 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "to_pandas"):
             raise InputError(
-                f"The table must be a pandas or polars frame, or a path; got {type(source).__name__}."
+                f"The table must be a data frame or a path; got {type(source).__name__}."
             )
         # Arrow-backed columns keep large integers exact beside missing values.
         return Table(source.to_pandas(use_pyarrow_extension_array=True))
@@ -76,8 +76,7 @@ def _read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
         raise InputError('This is not UTF-8 text. Save it as "CSV UTF-8".')
     try:
         tops = {
-            delimiter: list(islice(_split(text, delimiter), SEARCHED_ROWS))
-            for delimiter in ",\t;|"
+            delimiter: list(islice(_split(text, delimiter), SEARCHED_ROWS)) for delimiter in ",\t;|"
         }
         headers = {delimiter: find_header(rows, wanted) for delimiter, rows in tops.items()}
         delimiter = max(headers, key=lambda delimiter: headers[delimiter].fit)

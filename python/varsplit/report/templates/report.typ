@@ -18,23 +18,30 @@
 #show heading.where(level: 2): set block(above: 1.2em, below: 0.7em)
 #show figure.caption: it => align(left, text(9pt, faint, it))
 
-#let data-table(part) = {
+#let data-table(part) = block(breakable: part.breakable, above: 1.3em, {
   let count = part.header.len()
   if part.caption != "" {
-    block(sticky: true, above: 1.2em, below: 0.6em, text(9pt, faint, part.caption))
+    block(sticky: true, below: 0.6em, text(9pt, faint, part.caption))
   }
-  set text(8pt, number-width: "tabular")
+  set text(part.size * 1pt, number-width: "tabular")
+  let wordy(x) = x < part.left or part.header.at(x) in ("Note", "Reason")
   table(
     columns: count,
-    align: (x, _) => if x < part.left or part.header.at(x) in ("Note", "Reason") { left } else { right },
+    align: (x, _) => if wordy(x) { left } else { right },
     inset: (x: 4pt, y: 2.3pt),
     stroke: none,
     fill: (_, y) => if calc.even(y) and y > 0 { luma(246) },
     table.header(table.hline(stroke: 0.6pt), ..part.header.map(strong), table.hline(stroke: 0.3pt)),
-    ..part.rows.flatten(),
+    ..for group in part.parts {
+      if group.name != "" {
+        let name = text(ink, strong(group.name))
+        (table.header(level: 2, table.cell(colspan: count, align: left, fill: white, name)),)
+      }
+      group.cells
+    },
     table.hline(stroke: 0.6pt),
   )
-}
+})
 
 #for part in report.blocks {
   if part.kind == "title" {

@@ -1,0 +1,55 @@
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's data, which the project does not ship."""
+    path = Path(os.environ.get("VARSPLIT_SHARED_DATA", ROOT.parent / "shared" / "data"))
+    if not path.is_dir():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no data at {path}")
+    return path
+
+
+@pytest.fixture(scope="session")
+def make_runs():
+    def make(means, amounts=(1, 3, 12), samples=5, inits=3, noise=0.1):
+        rng = np.random.default_rng(0)
+        levels = [list(means), amounts, range(samples), range(inits)]
+        runs = pd.MultiIndex.from_product(levels, names=["model", "amount", "sample", "init"])
+        runs = runs.to_frame(index=False)
+        data = np.repeat(rng.normal(size=len(runs) // inits), inits)
+        scatter = noise * (data + rng.normal(size=len(runs)))
+        return runs.assign(y=(runs.model.map(means) + scatter).round(6))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def command():
+    def run(*arguments, **options):
+        words = ["varsplit", *map(str, arguments)]
+        return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def pdf_text():
+    def read(path, *options):
+        words = ["pdftotext", *options, str(path), "-"]
+        return " ".join(subprocess.check_output(words, text=True).split())
+
+    return read

@@ -1,0 +1,4 @@
+library(testthat)
+library(varsplit)
+
+test_check("varsplit")

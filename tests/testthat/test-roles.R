@@ -1,0 +1,75 @@
+small <- data.frame(sample = rep(1:3, each = 2), init = 1:2, y = c(1.5, 2.25, 4, 3, 7, 5))
+
+test_that("roles are found in any letter case, and a misspelt column gets its nearest match", {
+  expect_identical(quick(setNames(small, c("Sample", " INIT", "Y")))$design$samples, 3L)
+  expect_refusal(quick(small, sample = "sampel"), "Did you mean \"sample\"")
+  expect_refusal(quick(cbind(small, y = 1)), "2 columns are named \"y\"")
+  expect_refusal(quick(small, model = "init", init = "init"), "both `model` and `init`")
+})
+
+test_that("dependent rows are refused with the columns that tell them apart", {
+  twice <- rbind(transform(small, task = "a"), transform(small, task = "b"))
+  expect_refusal(quick(twice), "Rows 1 and 7 .*apart: \"task\"")
+  expect_refusal(quick(twice[-2]), "apart: \"task\"")
+  expect_refusal(quick(rbind(small, small[3, ])), "Rows 3 and 7 .*No other column")
+  expect_refusal(quick(data.frame(seed = 1:6, y = small$y)), "no replicates.*\"seed\"")
+  expect_refusal(quick(data.frame(model = 1:6, init = 1, y = small$y)), "no replicates")
+  expect_identical(quick(small[-2])$estimates, quick(small)$estimates)
+})
+
+test_that("gaps in a role, as merged cells leave them, are refused", {
+  expect_refusal(quick(transform(small, model = c("A", rep("", 5)))), "\"model\" is empty in rows 2")
+  expect_refusal(quick(transform(small, amount = c(1, rep(NA, 5)))), "\"amount\" is empty in rows 2")
+  expect_refusal(quick(transform(small, sample = c(1, NA, 2, NA, 3, NA))), "\"sample\" is empty")
+})
+
+test_that("numbers are read as people write them, unless that is ambiguous", {
+  read <- function(...) parse_numbers(list(y = c(...)), 1:9)$y
+  expect_identical(read("0,5", "1.234,5", "1,250"), c(0.5, 1234.5, 1.25))
+  expect_identical(read("0.5", "1,234.5", "1,250"), c(0.5, 1234.5, 1250))
+  expect_identical(read("50%", " 12.5 %", "N/A", "", "inf"), c(0.5, 0.125, NA, NA, Inf))
+  expect_identical(read("\u22121e-3", "1 000"), c(-0.001, 1000))
+  expect_identical(parse_numbers(list(y = "0,5", n = "1.000"), 1)$n, 1000)
+  expect_refusal(read("1,250", "2,500"), "decimals or thousands")
+  expect_refusal(read("0,5", "0.5"), "one decimal mark")
+  expect_refusal(read("50%", "0.5"), "percent sign")
+  expect_refusal(read("0x1A"), "not a number")
+})
+
+test_that("rows of one run are averaged, and a run that lacks one is lost", {
+  rows <- rbind(transform(small, case = "a", y = y - 1), transform(small, case = "b", y = y + 1))
+  expect_equal(quick(rows, average_over = "case")$estimates, quick(small)$estimates)
+  rows$y[1] <- NA
+  expect_identical(quick(rows, average_over = "case")$design$lost, 1L)
+})
+
+test_that("groups are analysed apart, and their column never hides one of ours", {
+  both <- rbind(transform(small, method = "a"), transform(small, method = "b", y = y * 2))
+  fit <- quick(both, by = "method")
+  expect_identical(limits_of(fit, "mean", "moment", by_method = "b"), 2 * limits_of(quick(small), "mean", "moment"))
+})
+
+test_that("the logit and log scales take scores on their bounds, and refuse those beyond", {
+  runs <- data.frame(init = 1:4, y = c(0, 0.2, 0.9, 1))
+  expect_equal(limits_of(quick(runs, scale = "logit"), "mean", "moment")[1], mean(qlogis(c(0.05, 0.2, 0.9, 0.95))))
+  logged <- quick(runs, scale = c(y = "log"))
+  expect_equal(limits_of(logged, "mean", "moment")[1], mean(log(c(0.1, 0.2, 0.9, 1))))
+  expect_match(said(logged, "caution"), "1 score of y at 0 moved inward by 0.1")
+  expect_refusal(quick(transform(runs, y = 100 * y), scale = "logit"), "20 in row 2.*Divide")
+})
+
+test_that("arguments are checked by name, with the value received", {
+  expect_refusal(quick(small, level = 90), "`level` must be a number from 0.5 to 0.999; got 90")
+  expect_refusal(quick(small, scale = "sqrt"), "\"logit\" or \"log\"")
+  expect_refusal(quick(small, lower_is_better = "z"), "no metric \"z\"")
+  expect_refusal(quick(small, target = 3), "two or more numeric amounts")
+  expect_refusal(quick(transform(small, y = y * 1e200)), "limit of 1e60")
+  expect_refusal(quick(as.matrix(small)), "must be a data frame")
+})
+
+test_that("the session's random numbers are left alone", {
+  withr::local_seed(1)
+  before <- .Random.seed
+  analyze(small, "y")
+  expect_identical(.Random.seed, before)
+})
