@@ -24,6 +24,7 @@ dependencies:
   - libopenblas
   - r-digest=0.6
   - r-generics=0.1
+  - r-glue=1.8
   - r-jsonlite=2.0
   - r-lme4=2.0
   - r-posterior=1.6
@@ -43,6 +44,7 @@ dependencies:
   - r-report=0.6
   - r-tibble=3.3
   # Checks, tests and builds
+  - air=0.8
   - hatchling
   - mypy=1.20
   - openpyxl=3.1

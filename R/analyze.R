@@ -35,23 +35,43 @@
 #' fit
 #' subset(fit$estimates, model == "Standard" & amount == 1 & quantity == "var_data")
 #' @export
-analyze <- function(runs, metrics, model = NULL, amount = NULL, sample = NULL, init = NULL,
-                    by = NULL, average_over = NULL, lower_is_better = NULL, scale = NULL,
-                    level = 0.9, seed = 1, shared_samples = TRUE, compare = "all",
-                    reference = NULL, margin = NULL, target = NULL, contrasts = NULL,
-                    pooled = TRUE) {
+analyze <- function(
+  runs,
+  metrics,
+  model = NULL,
+  amount = NULL,
+  sample = NULL,
+  init = NULL,
+  by = NULL,
+  average_over = NULL,
+  lower_is_better = NULL,
+  scale = NULL,
+  level = 0.9,
+  seed = 1,
+  shared_samples = TRUE,
+  compare = "all",
+  reference = NULL,
+  margin = NULL,
+  target = NULL,
+  contrasts = NULL,
+  pooled = TRUE
+) {
   study <- open_study(runs, metrics, mget(role_names), scale, shared_samples, level, seed)
   tidy <- study$tidy
   metrics <- names(tidy$scores)
   models <- unique(tidy$runs$model[!is.na(tidy$runs$model)])
-  settings <- c(study$settings, list(
-    lower_is_better = match_names(lower_is_better, metrics, "lower_is_better", "metric"),
-    compare = check_choice(compare, "compare", c("all", "best")),
-    reference = if (!is.null(reference)) match_name(reference, models, "reference", "model"),
-    margin = per_metric(margin, "margin", metrics, check_positive),
-    target = per_metric(target, "target", metrics, check_number),
-    contrasts = check_contrasts(contrasts, models), pooled = check_flag(pooled, "pooled")
-  ))
+  settings <- c(
+    study$settings,
+    list(
+      lower_is_better = match_names(lower_is_better, metrics, "lower_is_better", "metric"),
+      compare = check_choice(compare, "compare", c("all", "best")),
+      reference = if (!is.null(reference)) match_name(reference, models, "reference", "model"),
+      margin = per_metric(margin, "margin", metrics, check_positive),
+      target = per_metric(target, "target", metrics, check_number),
+      contrasts = check_contrasts(contrasts, models),
+      pooled = check_flag(pooled, "pooled")
+    )
+  )
   check_targets(settings, tidy)
   opened <- views_of(tidy, settings)
   analyses <- map_in_parallel(opened$views, analyze_view)
@@ -76,28 +96,45 @@ analyze_view <- function(view) {
   limits$bayes_pooled <- pool$limits
   pairs <- lapply(view$fields, all_pairs, view = view)
   over_fields <- function(work) stack_tables(Map(work, list(view), view$fields, pairs))
-  tables <- c(outlier_tables(sums, view$runs, view$level), list(
-    estimates = estimates_table(limits, cells, tails, if (view$pooled) pool$notes else NA, view$level, view$scale),
-    headline = headline_table(limits, tails, view$level),
-    design = design_table(sums, view$lost, view$baseline),
-    contrasts = over_fields(chosen_contrasts),
-    named_contrasts = named_contrasts(view),
-    effects = effects_table(view),
-    ranks = seeded(view$seed, over_fields(ranks_table)),
-    predictions = predictions_table(cells, view$level),
-    gains = gains_table(view),
-    targets = targets_table(view, matrix(limits$moment[, "mean", ], nrow(cells))),
-    crossings = crossings_table(view, stack_tables(pairs)),
-    checks = table_of(cell = seq_len(nrow(cells)), tails,
-                      p_seed_effect = seed_effects(sums, view$runs$init)),
-    residuals = residual_table(sums),
-    disagreements = disagreement_table(limits, tails, view$level),
-    pooled_cells = pool$cells, pooled_parameters = pool$parameters,
-    analyses = table_of(
-      label = view$label, lower_is_better = view$direction < 0, focus = focus_of(view),
-      margin = c(view$margin, NA)[1], target = on_scale(c(view$target, NA)[1], view$scale)
+  tables <- c(
+    outlier_tables(sums, view$runs, view$level),
+    list(
+      estimates = estimates_table(
+        limits,
+        cells,
+        tails,
+        if (view$pooled) pool$notes else NA,
+        view$level,
+        view$scale
+      ),
+      headline = headline_table(limits, tails, view$level),
+      design = design_table(sums, view$lost, view$baseline),
+      contrasts = over_fields(chosen_contrasts),
+      named_contrasts = named_contrasts(view),
+      effects = effects_table(view),
+      ranks = seeded(view$seed, over_fields(ranks_table)),
+      predictions = predictions_table(cells, view$level),
+      gains = gains_table(view),
+      targets = targets_table(view, matrix(limits$moment[, "mean", ], nrow(cells))),
+      crossings = crossings_table(view, stack_tables(pairs)),
+      checks = table_of(
+        cell = seq_len(nrow(cells)),
+        tails,
+        p_seed_effect = seed_effects(sums, view$runs$init)
+      ),
+      residuals = residual_table(sums),
+      disagreements = disagreement_table(limits, tails, view$level),
+      pooled_cells = pool$cells,
+      pooled_parameters = pool$parameters,
+      analyses = table_of(
+        label = view$label,
+        lower_is_better = view$direction < 0,
+        focus = focus_of(view),
+        margin = c(view$margin, NA)[1],
+        target = on_scale(c(view$target, NA)[1], view$scale)
+      )
     )
-  ))
+  )
   tables <- lapply(tables, label_table, view)
   tables$findings <- label_table(view_findings(tables, stack_tables(pairs), view), view)
   draws <- list(bayes = seeded(view$seed, bayes_draws(cells)), bayes_pooled = pool$draws)
@@ -115,9 +152,13 @@ check_targets <- function(settings, tidy) {
     if (!is.numeric(tidy$amounts) || length(tidy$amounts) < 2) {
       refuse("`target` needs runs at two or more numeric amounts.")
     }
-    if (!is.finite(suppressWarnings(on_scale(settings$target[[metric]], settings$scale[[metric]])))) {
-      refuse("`target` for ", quoted(metric), " must be a score inside the range of the ",
-             settings$scale[[metric]], " scale; got ", shown(settings$target[[metric]]))
+    if (
+      !is.finite(suppressWarnings(on_scale(settings$target[[metric]], settings$scale[[metric]])))
+    ) {
+      refuse(glue(
+        "`target` for {quoted(metric)} must be a score inside the range of the ",
+        "{settings$scale[[metric]]} scale; got {shown(settings$target[[metric]])}"
+      ))
     }
   }
 }

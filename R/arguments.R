@@ -5,7 +5,9 @@ refuse <- function(...) {
 }
 
 check_number <- function(value, name, lowest = -Inf, highest = Inf, whole = FALSE) {
-  valid <- is.numeric(value) && length(value) == 1 && is.finite(value) &&
+  valid <- is.numeric(value) &&
+    length(value) == 1 &&
+    is.finite(value) &&
     all(value >= lowest, value <= highest, !whole || value == round(value))
   if (!valid) {
     range <- if (is.finite(highest)) {
@@ -68,7 +70,10 @@ per_metric <- function(value, name, metrics, check) {
 # The same numbers whatever generator the caller has set, and the caller's stream left alone.
 seeded <- function(seed, code) {
   withr::with_seed(
-    seed, code,
-    .rng_kind = "Mersenne-Twister", .rng_normal_kind = "Inversion", .rng_sample_kind = "Rejection"
+    seed,
+    code,
+    .rng_kind = "Mersenne-Twister",
+    .rng_normal_kind = "Inversion",
+    .rng_sample_kind = "Rejection"
   )
 }

@@ -2,9 +2,14 @@ design_table <- function(sums, lost, baseline) {
   cells <- sums$cells
   least <- function(values) least_by(values, sums$samples$cell, nrow(cells))
   table_of(
-    cell = seq_len(nrow(cells)), samples = cells$samples, runs = cells$runs, lost = lost,
-    fewest_runs = least(sums$samples$size), most_runs = -least(-sums$samples$size),
-    baseline = baseline, note = kind_notes[cells$kind]
+    cell = seq_len(nrow(cells)),
+    samples = cells$samples,
+    runs = cells$runs,
+    lost = lost,
+    fewest_runs = least(sums$samples$size),
+    most_runs = -least(-sums$samples$size),
+    baseline = baseline,
+    note = kind_notes[cells$kind]
   )
 }
 
@@ -31,11 +36,15 @@ seed_effect <- function(residual, sample, init) {
 }
 
 seed_effects <- function(sums, init) {
-  vapply(seq_len(nrow(sums$cells)), function(cell) {
-    own <- sums$runs_of[[cell]]
-    if (sums$cells$kind[cell] != "split") {
-      return(NA_real_)
-    }
-    seed_effect(sums$runs$residual[own], sums$runs$sample[own], init[own])
-  }, 1)
+  vapply(
+    seq_len(nrow(sums$cells)),
+    function(cell) {
+      own <- sums$runs_of[[cell]]
+      if (sums$cells$kind[cell] != "split") {
+        return(NA_real_)
+      }
+      seed_effect(sums$runs$residual[own], sums$runs$sample[own], init[own])
+    },
+    1
+  )
 }

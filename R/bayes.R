@@ -45,21 +45,30 @@ posterior_quantiles <- function(cell, p) {
   rows <- function(values) matrix(values, length(p), length(values), byrow = TRUE)
   log_q <- rows(log(grid$q))
   log_variances <- mixture_quantile(
-    rep(p, 3), grid$mass,
+    rep(p, 3),
+    grid$mass,
     location = rbind(log_q + rows(log(grid$ratio)), log_q, log_q + rows(log1p(grid$ratio))),
-    scale = 1, log_inverse_chi_square(df)
+    scale = 1,
+    log_inverse_chi_square(df)
   )
   shift <- mixture_quantile(
-    p, grid$mass, rows(grid$shift), rows(sqrt(grid$q / df / grid$weight)), student(df)
+    p,
+    grid$mass,
+    rows(grid$shift),
+    rows(sqrt(grid$q / df / grid$weight)),
+    student(df)
   )
   rbind(
-    cell$mean + shift, matrix(exp(log_variances), 3, byrow = TRUE),
+    cell$mean + shift,
+    matrix(exp(log_variances), 3, byrow = TRUE),
     share_of(ratio_quantile(cell, p))
   )
 }
 
 student <- function(df) {
-  list(cdf = function(z) pt(z, df), density = function(z) dt(z, df), quantile = function(p) qt(p, df))
+  list(cdf = function(z) pt(z, df), density = function(z) dt(z, df), quantile = function(p) {
+    qt(p, df)
+  })
 }
 
 log_inverse_chi_square <- function(df) {
@@ -82,7 +91,9 @@ complete_draws <- function(cells, var_train, var_data) {
   at <- marginal(cells, var_data / var_train)
   list(
     mean = cells$mean + at$shift + sqrt(var_train / at$weight) * rnorm(length(var_train)),
-    var_data = var_data, var_train = var_train, var_total = var_data + var_train,
+    var_data = var_data,
+    var_train = var_train,
+    var_total = var_data + var_train,
     data_share = var_data / (var_data + var_train)
   )
 }

@@ -11,14 +11,18 @@ summarise_cells <- function(score, cell, sample, count = max(cell)) {
   means <- sum_by(centred, id, length(size)) / size
   residual <- centred - means[id]
   samples <- table_of(
-    cell = cell[first], label = sample[first], size = size, mean = means,
+    cell = cell[first],
+    label = sample[first],
+    size = size,
+    mean = means,
     ss = sum_by(residual^2, id, length(size))
   )
   sorted <- order(samples$cell, samples$mean, samples$size, samples$ss)
   samples <- samples[sorted, ]
   cells <- cell_sums(samples, count, origin)
   list(
-    cells = cells, samples = samples,
+    cells = cells,
+    samples = samples,
     runs = table_of(score = score, cell = cell, sample = order(sorted)[id], residual = residual),
     runs_of = split(seq_along(cell), factor(cell, seq_len(count))),
     samples_of = split(seq_along(size), factor(samples$cell, seq_len(count)))
@@ -38,8 +42,13 @@ cell_sums <- function(samples, count, origin) {
   ssw <- flush(total(samples$ss))
   spread <- flush(total(samples$offset^2))
   cells <- table_of(
-    samples = n_samples, runs = runs, origin = origin, mean = origin + centre, ssw = ssw,
-    msw = ssw / (runs - n_samples), between = spread / (n_samples - 1),
+    samples = n_samples,
+    runs = runs,
+    origin = origin,
+    mean = origin + centre,
+    ssw = ssw,
+    msw = ssw / (runs - n_samples),
+    between = spread / (n_samples - 1),
     msb = total(samples$size * (samples$offset - weighted[samples$cell])^2) / (n_samples - 1),
     n0 = (runs - total(samples$size^2) / runs) / (n_samples - 1),
     harmonic = n_samples / total(1 / samples$size),
@@ -73,8 +82,10 @@ size_classes <- function(samples, count) {
   lay_out <- function(values) replace(matrix(0, count, max(slot[, 2], 1)), slot, values)
   total <- function(values) lay_out(sum_by(values, class, length(cell)))
   list(
-    class_size = lay_out(samples$size[first]), class_count = total(rep(1, length(class))),
-    class_sum = total(samples$offset), class_squares = total(samples$offset^2)
+    class_size = lay_out(samples$size[first]),
+    class_count = total(rep(1, length(class))),
+    class_sum = total(samples$offset),
+    class_squares = total(samples$offset^2)
   )
 }
 

@@ -33,18 +33,18 @@ match_name <- function(name, known, argument, noun = "column") {
   }
   found <- candidates_for(name, known)
   if (length(found) > 1) {
-    refuse(
-      "`", argument, "` is ambiguous: ", length(found), " ", noun, "s are named ",
-      listing(quoted(unique(known[found])), "or"), ". Rename all but one."
-    )
+    refuse(glue(
+      "`{argument}` is ambiguous: {length(found)} {noun}s are named ",
+      "{listing(quoted(unique(known[found])), 'or')}. Rename all but one."
+    ))
   }
   if (length(found) == 0) {
     distance <- drop(utils::adist(name, known, ignore.case = TRUE))
     near <- known[distance == min(distance, Inf) & distance <= max(2, nchar(name) / 3)]
     refuse(
-      "There is no ", noun, " ", quoted(name), " for `", argument, "`. ",
+      glue("There is no {noun} {quoted(name)} for `{argument}`. "),
       if (length(near) > 0) paste0("Did you mean ", listing(quoted(near), "or"), "? "),
-      "The ", noun, "s are ", listing(quoted(known), most = 15), "."
+      glue("The {noun}s are {listing(quoted(known), most = 15)}.")
     )
   }
   known[found]
@@ -59,10 +59,10 @@ check_distinct_columns <- function(columns) {
   twice <- used[duplicated(used)][1]
   if (!is.na(twice)) {
     uses <- rep(names(columns), lengths(columns))[used == twice]
-    refuse(
-      "Column ", quoted(twice), " is given as both ", listing(paste0("`", uses, "`")),
-      ". Each column can play one part."
-    )
+    refuse(glue(
+      "Column {quoted(twice)} is given as both {listing(paste0('`', uses, '`'))}. Each column ",
+      "can play one part."
+    ))
   }
 }
 
@@ -96,10 +96,10 @@ keep_rows <- function(table, keep) {
 
 require_labels <- function(labels, column, rows) {
   if (anyNA(labels)) {
-    refuse(
-      "Column ", quoted(column), " is empty in ", rows_named(rows[is.na(labels)]),
-      ". Fill it in on every row (merged cells leave gaps), or delete those rows."
-    )
+    refuse(glue(
+      "Column {quoted(column)} is empty in {rows_named(rows[is.na(labels)])}. Fill it in on ",
+      "every row (merged cells leave gaps), or delete those rows."
+    ))
   }
   labels
 }

@@ -11,7 +11,9 @@ unit_blocks <- function(sums, shared) {
   repeat {
     lowest <- least_by(block[linked$cell], label, max(label, 0))[label]
     merged <- pmin(block, least_by(lowest, linked$cell, count), na.rm = TRUE)
-    if (all(merged == block)) break
+    if (all(merged == block)) {
+      break
+    }
     block <- merged
   }
   block <- match(block, unique(block))
@@ -22,7 +24,11 @@ unit_blocks <- function(sums, shared) {
     }
     own <- samples[unlist(sums$samples_of[cells]), ]
     slot <- cbind(match(own$label, unique(own$label)), match(own$cell, cells))
-    replace(matrix(NA_real_, max(slot[, 1]), length(cells)), slot, sums$cells$origin[own$cell] + own$mean)
+    replace(
+      matrix(NA_real_, max(slot[, 1]), length(cells)),
+      slot,
+      sums$cells$origin[own$cell] + own$mean
+    )
   })
   list(block = block, column = unsplit(lapply(members, seq_along), block), values = values)
 }
@@ -47,8 +53,10 @@ combine_block <- function(values, weights) {
   }
   variance <- colSums((influence_of(values) %*% weights)^2)
   cbind(
-    estimate = ifelse(df < 0, NA, drop(means %*% weights)), variance = ifelse(df < 1, NA, variance),
-    spread = variance^2 / df, size = drop(abs(means) %*% abs(weights))
+    estimate = ifelse(df < 0, NA, drop(means %*% weights)),
+    variance = ifelse(df < 1, NA, variance),
+    spread = variance^2 / df,
+    size = drop(abs(means) %*% abs(weights))
   )
 }
 
@@ -66,7 +74,8 @@ satterthwaite <- function(total) {
   flush <- function(value) ifelse(abs(value) > 16 * .Machine$double.eps * total[, "size"], value, 0)
   se <- flush(sqrt(total[, "variance"]))
   table_of(
-    estimate = flush(total[, "estimate"]), se = se,
+    estimate = flush(total[, "estimate"]),
+    se = se,
     df = ifelse(se > 0, total[, "variance"]^2 / total[, "spread"], Inf)
   )
 }
@@ -99,7 +108,10 @@ simultaneous <- function(combined, level, family = max(1, sum(!is.na(combined$se
   limits <- t_interval(combined$estimate, combined$se, combined$df, (1 - level) / 2 / family)
   t <- ifelse(combined$estimate == 0 & combined$se == 0, 0, combined$estimate / combined$se)
   table_of(
-    estimate = limits[, 1], lower = limits[, 2], upper = limits[, 3], level = level,
+    estimate = limits[, 1],
+    lower = limits[, 2],
+    upper = limits[, 3],
+    level = level,
     p_adjusted = pmin(1, 2 * family * pt(-abs(t), combined$df))
   )
 }

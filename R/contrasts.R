@@ -23,15 +23,26 @@ pair_contrasts <- function(view, amount, first, second, family = NULL) {
   note <- add_note(rep(NA, length(first)), is.na(combined$se), "a single run has no interval")
   note <- add_note(note, combined$se == 0, "no scatter was seen in this difference")
   note <- add_note(note, combined$unpaired > 0, paste("on the", combined$pairs, "shared samples"))
-  note <- add_note(note, is.na(combined$unpaired) & combined$pairs > 0,
-                   paste("only", counted(combined$pairs, "sample"), "shared"))
-  note <- add_note(note, (one_sample[first] | one_sample[second]) & !is.na(combined$se),
-                   "holds for the one sample of a model with fixed data")
+  note <- add_note(
+    note,
+    is.na(combined$unpaired) & combined$pairs > 0,
+    paste("only", counted(combined$pairs, "sample"), "shared")
+  )
+  note <- add_note(
+    note,
+    (one_sample[first] | one_sample[second]) & !is.na(combined$se),
+    "holds for the one sample of a model with fixed data"
+  )
   table_of(
-    first = first, second = second, amount = amount, model = view$labels$model[first],
-    versus = view$labels$model[second], interval,
+    first = first,
+    second = second,
+    amount = amount,
+    model = view$labels$model[first],
+    versus = view$labels$model[second],
+    interval,
     test = ifelse(combined$pairs > 0 & !is.na(combined$unpaired), "paired", "welch"),
-    verdict = verdict_of(interval, view$direction, view$margin), note = note,
+    verdict = verdict_of(interval, view$direction, view$margin),
+    note = note,
     combined[c("se", "df")]
   )
 }
@@ -52,8 +63,13 @@ chosen_contrasts <- function(view, field, pairs) {
     return(pairs)
   }
   if (is.null(view$reference)) {
-    return(pair_contrasts(view, field$amount, field$cells[-1], rep(field$cells[1], length(field$cells) - 1),
-                          family = max(1, sum(!is.na(pairs$lower)))))
+    return(pair_contrasts(
+      view,
+      field$amount,
+      field$cells[-1],
+      rep(field$cells[1], length(field$cells) - 1),
+      family = max(1, sum(!is.na(pairs$lower)))
+    ))
   }
   anchor <- view$labels$model[field$cells] == view$reference
   if (any(anchor)) {
@@ -63,28 +79,41 @@ chosen_contrasts <- function(view, field, pairs) {
 
 # Each named contrast at every amount where all its models ran. Its amounts form one family.
 named_contrasts <- function(view) {
-  stack_tables(Map(function(weights, name) {
-    rows <- stack_tables(lapply(view$fields, function(field) {
-      cells <- field$cells[match(names(weights), view$labels$model[field$cells])]
-      if (!anyNA(cells)) {
-        amount <- if (all(is.na(view$labels$amount[cells]))) NA else field$amount
-        table_of(amount = amount, combine(view$units, cells, weights))
+  stack_tables(Map(
+    function(weights, name) {
+      rows <- stack_tables(lapply(view$fields, function(field) {
+        cells <- field$cells[match(names(weights), view$labels$model[field$cells])]
+        if (!anyNA(cells)) {
+          amount <- if (all(is.na(view$labels$amount[cells]))) NA else field$amount
+          table_of(amount = amount, combine(view$units, cells, weights))
+        }
+      }))
+      if (is.null(rows)) {
+        return(table_of(
+          contrast = name,
+          amount = NA,
+          estimate = NA,
+          lower = NA,
+          upper = NA,
+          level = view$level,
+          p_adjusted = NA,
+          verdict = "undecided",
+          note = "its models share no amount"
+        ))
       }
-    }))
-    if (is.null(rows)) {
-      return(table_of(
-        contrast = name, amount = NA, estimate = NA, lower = NA, upper = NA, level = view$level,
-        p_adjusted = NA, verdict = "undecided", note = "its models share no amount"
-      ))
-    }
-    rows <- rows[!duplicated(rows$amount), ]
-    interval <- simultaneous(rows, view$level)
-    table_of(
-      contrast = name, amount = rows$amount, interval,
-      verdict = verdict_of(interval, view$direction, view$margin),
-      note = ifelse(is.na(rows$se), "a single run has no interval", NA)
-    )
-  }, view$contrasts, names(view$contrasts)))
+      rows <- rows[!duplicated(rows$amount), ]
+      interval <- simultaneous(rows, view$level)
+      table_of(
+        contrast = name,
+        amount = rows$amount,
+        interval,
+        verdict = verdict_of(interval, view$direction, view$margin),
+        note = ifelse(is.na(rows$se), "a single run has no interval", NA)
+      )
+    },
+    view$contrasts,
+    names(view$contrasts)
+  ))
 }
 
 check_contrasts <- function(contrasts, models) {
@@ -95,16 +124,25 @@ check_contrasts <- function(contrasts, models) {
   if (!is.list(contrasts) || !named(contrasts) || anyDuplicated(names(contrasts))) {
     refuse("`contrasts` must give each contrast a name of its own, and weights named by model.")
   }
-  Map(function(weights, name) {
-    weights <- unlist(weights)
-    if (!is.numeric(weights) || !named(weights) || !all(is.finite(weights)) || all(weights == 0) ||
-          abs(sum(weights)) > 1e-8 * sum(abs(weights))) {
-      refuse("Contrast ", quoted(name), " needs weights, named by model, that sum to 0.")
-    }
-    matched <- match_names(names(weights), models, "contrasts", "model")
-    if (length(matched) < length(weights)) {
-      refuse("Contrast ", quoted(name), " names a model twice.")
-    }
-    setNames(weights, matched)
-  }, contrasts, names(contrasts))
+  Map(
+    function(weights, name) {
+      weights <- unlist(weights)
+      if (
+        !is.numeric(weights) ||
+          !named(weights) ||
+          !all(is.finite(weights)) ||
+          all(weights == 0) ||
+          abs(sum(weights)) > 1e-8 * sum(abs(weights))
+      ) {
+        refuse("Contrast ", quoted(name), " needs weights, named by model, that sum to 0.")
+      }
+      matched <- match_names(names(weights), models, "contrasts", "model")
+      if (length(matched) < length(weights)) {
+        refuse("Contrast ", quoted(name), " names a model twice.")
+      }
+      setNames(weights, matched)
+    },
+    contrasts,
+    names(contrasts)
+  )
 }

@@ -12,14 +12,19 @@ effects_table <- function(view) {
   amounts <- view$labels$amount[usable]
   amounts <- unique(amounts[order(match(amounts, view$amounts))])
   grid <- matrix(NA_integer_, length(amounts), length(models))
-  grid[cbind(match(view$labels$amount[usable], amounts), match(view$labels$model[usable], models))] <- usable
+  grid[cbind(
+    match(view$labels$amount[usable], amounts),
+    match(view$labels$model[usable], models)
+  )] <- usable
   complete <- complete_subgrid(!is.na(grid))
   amounts <- amounts[complete$rows]
   models <- models[complete$columns]
   cells <- c(grid[complete$rows, complete$columns])
   note <- if (length(cells) < length(usable)) {
-    paste0("from the largest complete grid: ", counted(length(models), "model"), " at ",
-           counted(length(amounts), "amount"))
+    glue(
+      "from the largest complete grid: {counted(length(models), 'model')} at ",
+      "{counted(length(amounts), 'amount')}"
+    )
   } else {
     NA
   }

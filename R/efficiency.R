@@ -13,8 +13,10 @@ gains_table <- function(view) {
     from <- cells[-length(cells)]
     interval <- simultaneous(differences(view$units, cells[-1], from), view$level)
     table_of(
-      model = view$labels$model[from], from = view$labels$amount[from],
-      to = view$labels$amount[cells[-1]], interval,
+      model = view$labels$model[from],
+      from = view$labels$amount[from],
+      to = view$labels$amount[cells[-1]],
+      interval,
       verdict = verdict_of(interval, view$direction, view$margin)
     )
   }))
@@ -32,7 +34,11 @@ first_reach <- function(amounts, height) {
   }
   ends <- amounts[after - 1:0]
   fraction <- height[after - 1] / (height[after - 1] - height[after])
-  if (ends[1] > 0 && ends[2] > 0) ends[1] * (ends[2] / ends[1])^fraction else ends[1] + diff(ends) * fraction
+  if (ends[1] > 0 && ends[2] > 0) {
+    ends[1] * (ends[2] / ends[1])^fraction
+  } else {
+    ends[1] + diff(ends) * fraction
+  }
 }
 
 # The amounts at which a curve and both edges of its band reach the target.
@@ -58,9 +64,13 @@ targets_table <- function(view, means) {
     note <- add_note(note, !is.na(estimate) & is.na(upper), "may need more than was run")
     note <- add_note(note, any(height[amounts > estimate, 1] < 0), "falls back at a larger amount")
     table_of(
-      model = view$labels$model[cells[1]], target = view$target, estimate = estimate,
-      lower = min(lower, estimate, na.rm = !is.na(lower)), upper = max(upper, estimate),
-      level = view$level, note = note
+      model = view$labels$model[cells[1]],
+      target = view$target,
+      estimate = estimate,
+      lower = min(lower, estimate, na.rm = !is.na(lower)),
+      upper = max(upper, estimate),
+      level = view$level,
+      note = note
     )
   }))
 }
@@ -75,16 +85,22 @@ crossings_table <- function(view, pairs) {
   one <- match(pairs$model, models)
   other <- match(pairs$versus, models)
   lead <- view$direction * sign(other - one) * pairs$estimate
-  stack_tables(lapply(split(seq_along(one), combination(list(pmin(one, other), pmax(one, other)))), function(rows) {
-    names <- models[range(one[rows[1]], other[rows[1]])]
-    found <- crossings(pairs$amount[rows], lead[rows], pairs$se[rows], pairs$df[rows], view$level)
-    if (!is.null(found)) {
-      table_of(
-        model = names[2 - (found$side > 0)], overtakes = names[1 + (found$side > 0)],
-        found[c("estimate", "lower", "upper")], level = view$level, note = found$note
-      )
+  stack_tables(lapply(
+    split(seq_along(one), combination(list(pmin(one, other), pmax(one, other)))),
+    function(rows) {
+      names <- models[range(one[rows[1]], other[rows[1]])]
+      found <- crossings(pairs$amount[rows], lead[rows], pairs$se[rows], pairs$df[rows], view$level)
+      if (!is.null(found)) {
+        table_of(
+          model = names[2 - (found$side > 0)],
+          overtakes = names[1 + (found$side > 0)],
+          found[c("estimate", "lower", "upper")],
+          level = view$level,
+          note = found$note
+        )
+      }
     }
-  }))
+  ))
 }
 
 # Where a lead changes sign. A crossing is established when the lead is clear on both sides of
@@ -106,7 +122,8 @@ crossings <- function(amounts, lead, se, df, level) {
     lower <- first_reach(amounts[span], rising + half[span])
     upper <- first_reach(amounts[span][back], (half[span] - rising)[back])
     list(
-      side = side, estimate = first_reach(amounts[span], rising),
+      side = side,
+      estimate = first_reach(amounts[span], rising),
       lower = if (lower > amounts[span[1]] || length(turn) > 0) lower else NA,
       upper = if (upper < amounts[max(span)] || length(turn) > 0) upper else NA,
       note = if (length(turn) == 0) "doubtful: the lead is not clear on both sides" else NA

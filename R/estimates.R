@@ -14,7 +14,10 @@ cell_estimates <- function(cells, tail, method) {
 # The three methods that treat each cell alone, as an array for each.
 unpooled_estimates <- function(sums, tails, tail, seed) {
   limits <- lapply(
-    setNames(nm = c("moment", "reml", "bayes")), cell_estimates, cells = sums$cells, tail = tail
+    setNames(nm = c("moment", "reml", "bayes")),
+    cell_estimates,
+    cells = sums$cells,
+    tail = tail
   )
   limits$moment <- widen_intervals(limits$moment, sums, which(tails$widened), tail, seed)
   limits
@@ -38,33 +41,54 @@ bayes_draws <- function(cells) {
 }
 
 limits_table <- function(limits, level) {
-  long <- function(limit) c(t(matrix(limits[, , limit], nrow(limits))))
+  long <- function(limit) c(t(matrix(limits[,, limit], nrow(limits))))
   table_of(
-    cell = rep(seq_len(nrow(limits)), each = 5), quantity = quantities,
-    estimate = long("estimate"), lower = long("lower"), upper = long("upper"), level = level
+    cell = rep(seq_len(nrow(limits)), each = 5),
+    quantity = quantities,
+    estimate = long("estimate"),
+    lower = long("lower"),
+    upper = long("upper"),
+    level = level
   )
 }
 
 estimates_table <- function(limits, cells, tails, pooled_notes, level, scale) {
-  table <- stack_tables(Map(function(values, method) {
-    table_of(limits_table(values, level), method = method)
-  }, limits, names(limits)))
+  table <- stack_tables(Map(
+    function(values, method) {
+      table_of(limits_table(values, level), method = method)
+    },
+    limits,
+    names(limits)
+  ))
   table <- table[order(table$cell, match(table$quantity, quantities)), ]
   is <- function(method) table$method == method
   variance <- table$quantity %in% c("var_data", "data_share") & cells$kind[table$cell] == "split"
   heavy <- tails$heavy_tails[table$cell] & !is.na(table$lower)
   widened <- tails$widened[table$cell]
   note <- unname(kind_notes[cells$kind[table$cell]])
-  note <- add_note(note, is("moment") & variance & table$estimate < 0,
-                   "negative estimate: the data variance is small beside the training variance")
+  note <- add_note(
+    note,
+    is("moment") & variance & table$estimate < 0,
+    "negative estimate: the data variance is small beside the training variance"
+  )
   note <- add_note(note, is("reml") & variance & table$estimate == 0, "at the boundary of 0")
   note <- add_note(note, is("bayes_pooled"), pooled_notes[table$cell])
   note <- add_note(note, heavy & widened & is("moment"), "heavy tails: widened by a bootstrap")
-  note <- add_note(note, heavy & widened & !is("moment"),
-                   "heavy tails: may be too narrow, see the moment interval")
-  note <- add_note(note, heavy & !widened,
-                   "heavy tails: may be too narrow, with too few samples for a bootstrap")
-  table$note <- add_note(note, !is.null(scale) & !is.na(table$estimate), paste("on the", scale, "scale"))
+  note <- add_note(
+    note,
+    heavy & widened & !is("moment"),
+    "heavy tails: may be too narrow, see the moment interval"
+  )
+  note <- add_note(
+    note,
+    heavy & !widened,
+    "heavy tails: may be too narrow, with too few samples for a bootstrap"
+  )
+  table$note <- add_note(
+    note,
+    !is.null(scale) & !is.na(table$estimate),
+    paste("on the", scale, "scale")
+  )
   table
 }
 
@@ -94,7 +118,11 @@ disagreement_table <- function(limits, tails, level) {
   reason[which(outside(estimate, bayes) | outside(bayes$estimate, moment))] <-
     "one estimate lies outside the other's interval"
   variance <- moment$quantity != "mean"
-  reason[which(variance & moment$lower > 0 & bayes$lower == 0)] <- "only the moment interval excludes 0"
-  reason[which(variance & moment$lower == 0 & bayes$lower > 0)] <- "only the Bayesian interval excludes 0"
+  reason[which(
+    variance & moment$lower > 0 & bayes$lower == 0
+  )] <- "only the moment interval excludes 0"
+  reason[which(
+    variance & moment$lower == 0 & bayes$lower > 0
+  )] <- "only the Bayesian interval excludes 0"
   table_of(cell = moment$cell, quantity = moment$quantity, reason = reason)[!is.na(reason), ]
 }

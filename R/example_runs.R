@@ -13,9 +13,19 @@
 example_runs <- function(seed = 1) {
   # Each scheme's logit of recall with unlimited data, its shortfall at amount 1, and its SDs.
   schemes <- data.frame(
-    model = c("Standard", "TL Free", "TL Free Masked", "TL Frozen", "TL Frozen Masked", "OOD", "OOD Masked"),
-    limit = c(2.45, 2.22, 2.16, 1.85, 1.8, 1.35, 1.28), shortfall = c(1.25, 0.6, 0.6, 0.8, 0.8, 0, 0),
-    sd_train = c(0.13, 0.08, 0.08, 0.07, 0.07, 0.1, 0.1), sd_data = c(0.12, 0.07, 0.07, 0.08, 0.08, 0, 0)
+    model = c(
+      "Standard",
+      "TL Free",
+      "TL Free Masked",
+      "TL Frozen",
+      "TL Frozen Masked",
+      "OOD",
+      "OOD Masked"
+    ),
+    limit = c(2.45, 2.22, 2.16, 1.85, 1.8, 1.35, 1.28),
+    shortfall = c(1.25, 0.6, 0.6, 0.8, 0.8, 0, 0),
+    sd_train = c(0.13, 0.08, 0.08, 0.07, 0.07, 0.1, 0.1),
+    sd_data = c(0.12, 0.07, 0.07, 0.08, 0.08, 0, 0)
   )
   runs <- rbind(
     expand.grid(init = 1:4, sample = 1:12, amount = c(1L, 3L, 6L, 9L, 12L), scheme = 1:5),
@@ -28,15 +38,22 @@ example_runs <- function(seed = 1) {
   traces <- 50000
   seeded(check_seed(seed), {
     data <- 0.8 * rnorm(max(sample))[sample] + 0.6 * rnorm(max(own_sample))[own_sample]
-    skill <- scheme$limit - scheme$shortfall * amount^-0.8 + scheme$sd_data * amount^-0.5 * data +
+    skill <- scheme$limit -
+      scheme$shortfall * amount^-0.8 +
+      scheme$sd_data * amount^-0.5 * data +
       scheme$sd_train * amount^-0.15 * rnorm(nrow(runs))
     tp <- rbinom(nrow(runs), traces, plogis(skill))
     fp <- rpois(nrow(runs), 0.4 * traces * exp(-0.7 * skill + 0.04 * rnorm(nrow(runs))))
   })
   fn <- as.integer(traces - tp)
   data.frame(
-    model = scheme$model, runs[c("amount", "sample", "init")], tp = tp, fp = fp, fn = fn,
-    precision = round(tp / (tp + fp), 6), recall = round(tp / traces, 6),
+    model = scheme$model,
+    runs[c("amount", "sample", "init")],
+    tp = tp,
+    fp = fp,
+    fn = fn,
+    precision = round(tp / (tp + fp), 6),
+    recall = round(tp / traces, 6),
     f1 = round(2 * tp / (2 * tp + fp + fn), 6)
   )
 }

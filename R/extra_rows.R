@@ -42,12 +42,13 @@ drop_extra_rows <- function(table, label_columns, identifiers, score_columns) {
     summary <- summary_labels(lapply(table$columns[looked_at], as_label), identifiers)
   }
   # "Run 7" alone on its row is a lost run, not a remark.
-  remark <- remark & !names(table$columns)[1] %in% c(identifiers, score_columns) |
+  remark <- remark &
+    !names(table$columns)[1] %in% c(identifiers, score_columns) |
     remark & nchar(first) > 20
   extra <- remark | !is.na(summary)
   notes <- if (any(extra)) {
     paste0(
-      "Left out ", rows_named(table$rows[extra]), " (",
+      glue("Left out {rows_named(table$rows[extra])} ("),
       listing(quoted(unique(ifelse(is.na(summary), first, summary)[extra]))),
       "): summaries and remarks are not runs."
     )

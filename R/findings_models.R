@@ -3,11 +3,18 @@
 view_findings <- function(tables, pairs, view) {
   focus <- tables$analyses$focus
   ranks <- tables$ranks[tables$ranks$amount %in% focus, ]
-  variance <- c(share_sentence(tables$headline), scatter_sentence(ranks$cell[1], tables$headline, view))
+  variance <- c(
+    share_sentence(tables$headline),
+    scatter_sentence(ranks$cell[1], tables$headline, view)
+  )
   findings_table(list(
-    winner = c(winner_sentence(ranks, tables$headline, pairs, view), lead_sentence(tables$ranks, focus, view)),
+    winner = c(
+      winner_sentence(ranks, tables$headline, pairs, view),
+      lead_sentence(tables$ranks, focus, view)
+    ),
     single_run = single_run_sentence(ranks, view),
-    variance = variance[seq_along(variance) == 1], scatter = variance[-1],
+    variance = variance[seq_along(variance) == 1],
+    scatter = variance[-1],
     named = named_sentences(tables$named_contrasts, view),
     target = target_sentence(tables$targets, view),
     next_run = next_run_sentence(tables$predictions[ranks$cell[1], ], view),
@@ -19,48 +26,66 @@ view_findings <- function(tables, pairs, view) {
   ))
 }
 
-opening <- function(amount, view, rest) {
-  if (is.na(amount)) rest else paste0("At ", amount_name(amount, view$amount_column), ", ", rest)
+# Starts a sentence with its amount. `named` says that `rest` starts with a user's label.
+opening <- function(amount, column, rest, named = FALSE) {
+  if (!is.na(amount)) {
+    glue("At {amount_name(amount, column)}, {rest}")
+  } else if (named) {
+    rest
+  } else {
+    capitalised(rest)
+  }
+}
+
+mean_text <- function(cell, headline, view) {
+  row <- headline[headline$cell == cell & headline$quantity == "mean", ]
+  text <- with_interval(row, prefix = if (row$widened) "widened for heavy tails: ")
+  if (is.null(view$scale)) {
+    return(text)
+  }
+  original <- with_interval(row, function(value) off_scale(value, view$scale))
+  glue("{text}, or {original} as {view$metric}")
 }
 
 winner_sentence <- function(ranks, headline, pairs, view) {
   leader <- ranks[1, ]
-  row <- headline[headline$cell == leader$cell & headline$quantity == "mean", ]
-  mean <- paste0(
-    with_interval(row, prefix = if (row$widened) "widened for heavy tails: " else ""),
-    if (!is.null(view$scale)) {
-      paste0(", or ", with_interval(row, function(value) off_scale(value, view$scale)), " as ", view$metric)
-    }
-  )
-  start <- function(rest) opening(leader$amount, view, if (is.na(leader$amount)) capitalised(rest) else rest)
-  if (nrow(ranks) == 1) {
-    return(start(paste0("the mean", if (!is.na(leader$model)) paste(" of", leader$model), " is ", mean, ".")))
-  }
-  best <- ranks[ranks$standing == "best", ]
+  mean <- mean_text(leader$cell, headline, view)
   own <- pairs[pairs$amount %in% leader$amount & pairs$first == leader$cell, ]
-  if (identical(best$cell, leader$cell)) {
+  rest <- if (nrow(ranks) == 1) {
+    paste0("the mean", if (!is.na(leader$model)) glue(" of {leader$model}"), glue(" is {mean}."))
+  } else if (leader$standing == "best") {
     gap <- own[1, ]
     gap[c("estimate", "lower", "upper")] <- c(abs(gap$estimate), sort(abs(c(gap$lower, gap$upper))))
-    return(opening(leader$amount, view, paste0(
-      leader$model, " is best, with a mean of ", mean, ". It leads ", gap$versus, " by ",
-      with_interval(gap), if (gap$verdict == "equivalent") ", which is within the margin", "."
-    )))
+    margin <- if (gap$verdict == "equivalent") ", which is within the margin"
+    glue(
+      "{leader$model} is best, with a mean of {mean}. ",
+      "It leads {gap$versus} by {with_interval(gap)}{margin}."
+    )
+  } else {
+    no_winner_text(ranks, mean, own, view)
   }
+  opening(leader$amount, view$amount_column, rest, named = leader$standing == "best")
+}
+
+no_winner_text <- function(ranks, mean, own, view) {
   lone <- ranks$model[ranks$standing == "unranked"]
   close <- own$versus[verdict_of(own, view$direction) != "better" & !own$versus %in% lone]
-  start(paste0(
-    "there is no clear winner. ", leader$model, " has the ",
-    if (sum(ranks$rank == 1) > 1) "joint ", if (view$direction > 0) "highest" else "lowest",
-    " mean, ", mean,
-    if (length(close) > 0 && leader$standing != "unranked") {
-      paste0(", but cannot be told from ", listing(close, "or", most = 3))
-    },
-    ".", if (length(lone) > 0) paste0(" A single run cannot be ranked: ", listing(lone), ".")
-  ))
+  joint <- if (sum(ranks$rank == 1) > 1) "joint "
+  best <- if (view$direction > 0) "highest" else "lowest"
+  doubt <- if (length(close) > 0 && ranks$standing[1] != "unranked") {
+    glue(", but cannot be told from {listing(close, 'or', most = 3)}")
+  }
+  unranked <- if (length(lone) > 0) glue(" A single run cannot be ranked: {listing(lone)}.")
+  glue(
+    "there is no clear winner. ",
+    "{ranks$model[1]} has the {joint}{best} mean, {mean}{doubt}.{unranked}"
+  )
 }
 
 lead_sentence <- function(ranks, focus, view) {
-  ranks <- ranks[!ranks$amount %in% focus & ranks$amount %in% ranks$amount[duplicated(ranks$amount)], ]
+  ranks <- ranks[
+    !ranks$amount %in% focus & ranks$amount %in% ranks$amount[duplicated(ranks$amount)],
+  ]
   if (nrow(ranks) == 0) {
     return(NULL)
   }
@@ -68,9 +93,13 @@ lead_sentence <- function(ranks, focus, view) {
   best <- ranks[ranks$standing == "best", ]
   open <- setdiff(ranks$amount, best$amount)
   parts <- c(
-    vapply(unique(best$model), function(model) {
-      paste(model, "is best at", amounts(best$amount[best$model == model]))
-    }, ""),
+    vapply(
+      unique(best$model),
+      function(model) {
+        paste(model, "is best at", amounts(best$amount[best$model == model]))
+      },
+      ""
+    ),
     if (length(open) > 0) paste("no model clearly wins at", amounts(open))
   )
   paste0("Elsewhere, ", paste(parts, collapse = "; "), ".")
@@ -79,16 +108,16 @@ lead_sentence <- function(ranks, focus, view) {
 single_run_sentence <- function(ranks, view) {
   wrong <- ranks$p_wrong_pick[!is.na(ranks$p_wrong_pick)]
   if (length(wrong) > 0) {
-    paste0(
-      "Training each model once", at_amount(ranks$amount[1], view$amount_column),
-      " would pick the wrong one ", percent(max(wrong[1], 1 / rank_draws)), " of the time."
+    glue(
+      "Training each model once{at_amount(ranks$amount[1], view$amount_column)} would pick ",
+      "the wrong one {percent(max(wrong[1], 1 / rank_draws))} of the time."
     )
   }
 }
 
 next_run_sentence <- function(row, view) {
   if (!is.na(row$lower)) {
-    paste0("The next run of ", cell_name(row, view$amount_column), " should score ", with_interval(row), ".")
+    glue("The next run of {cell_name(row, view$amount_column)} should score {with_interval(row)}.")
   }
 }
 
@@ -98,29 +127,41 @@ contrasts_sentence <- function(contrasts, view) {
   }
   count <- function(verdicts) sum(contrasts$verdict %in% verdicts)
   paste0(
-    "Of ", counted(nrow(contrasts), "contrast"),
-    if (!is.null(view$reference)) paste(" with", view$reference), ": ",
-    whole_number(count(c("better", "worse"))), " with a clear difference, ",
+    "Of ",
+    counted(nrow(contrasts), "contrast"),
+    if (!is.null(view$reference)) paste(" with", view$reference),
+    glue(": {whole_number(count(c('better', 'worse')))} with a clear difference, "),
     if (!is.null(view$margin)) {
       paste0(whole_number(count("equivalent")), " equivalent within ", as_label(view$margin), ", ")
     },
-    whole_number(count("undecided")), " undecided."
+    whole_number(count("undecided")),
+    " undecided."
   )
 }
 
 named_sentences <- function(contrasts, view) {
-  vapply(unique(contrasts$contrast), function(name) {
-    rows <- contrasts[contrasts$contrast == name, ]
-    last <- rows[nrow(rows), ]
-    if (is.na(last$estimate)) {
-      return(paste0("Contrast ", quoted(name), " has no estimate: ", last$note, "."))
-    }
-    clear <- sum(verdict_of(rows, 1) != "undecided")
-    paste0(
-      "Contrast ", quoted(name), " is ", with_interval(last), at_amount(last$amount, view$amount_column),
-      if (nrow(rows) > 1) paste0(", and clearly not 0 at ", clear, " of ", nrow(rows), " amounts"), "."
-    )
-  }, "")
+  vapply(
+    unique(contrasts$contrast),
+    function(name) {
+      rows <- contrasts[contrasts$contrast == name, ]
+      last <- rows[nrow(rows), ]
+      if (is.na(last$estimate)) {
+        return(paste0("Contrast ", quoted(name), " has no estimate: ", last$note, "."))
+      }
+      clear <- sum(verdict_of(rows, 1) != "undecided")
+      paste0(
+        glue(
+          "Contrast {quoted(name)} is ",
+          "{with_interval(last)}{at_amount(last$amount, view$amount_column)}"
+        ),
+        if (nrow(rows) > 1) {
+          paste0(", and clearly not 0 at ", clear, " of ", nrow(rows), " amounts")
+        },
+        "."
+      )
+    },
+    ""
+  )
 }
 
 effects_sentence <- function(effects, view) {
@@ -129,13 +170,22 @@ effects_sentence <- function(effects, view) {
     return(NULL)
   }
   clear <- verdict_of(effects, 1) != "undecided"
-  parts <- vapply(unique(effects$term), function(term) {
-    own <- effects$term == term
-    paste(sum(clear[own]), "of", whole_number(sum(own)), term, "effects")
-  }, "")
+  parts <- vapply(
+    unique(effects$term),
+    function(term) {
+      own <- effects$term == term
+      paste(sum(clear[own]), "of", whole_number(sum(own)), term, "effects")
+    },
+    ""
+  )
   paste0(
-    "Clearly not 0: ", listing(parts), if (!is.na(effects$note[1])) paste0(" (", effects$note[1], ")"), ".",
-    if (any(clear & effects$term == "interaction")) " The gaps between models change with the amount."
+    "Clearly not 0: ",
+    listing(parts),
+    if (!is.na(effects$note[1])) paste0(" (", effects$note[1], ")"),
+    ".",
+    if (any(clear & effects$term == "interaction")) {
+      " The gaps between models change with the amount."
+    }
   )
 }
 
@@ -147,15 +197,26 @@ gains_sentence <- function(gains, view) {
   rising <- last$model[last$verdict == "better"]
   worse <- sum(gains$verdict == "worse")
   paste0(
-    "More data clearly helps in ", whole_number(sum(gains$verdict == "better")), " of ",
-    counted(nrow(gains), "step"), if (worse > 0) paste(" and hurts in", worse), ".",
-    if (length(rising) > 0 && nrow(last) > 1) paste0(" Still gaining at the last step: ", listing(rising), ".")
+    glue(
+      "More data clearly helps in {whole_number(sum(gains$verdict == 'better'))} of ",
+      "{counted(nrow(gains), 'step')}"
+    ),
+    if (worse > 0) paste(" and hurts in", worse),
+    ".",
+    if (length(rising) > 0 && nrow(last) > 1) {
+      paste0(" Still gaining at the last step: ", listing(rising), ".")
+    }
   )
 }
 
 amount_interval <- function(row) {
   text <- as_label(signif(c(row$estimate, row$lower, row$upper), 3))
-  paste0(text[1], " (", if (is.na(row$upper)) paste(text[2], "or more") else paste(text[2], "to", text[3]), ")")
+  paste0(
+    text[1],
+    " (",
+    if (is.na(row$upper)) paste(text[2], "or more") else paste(text[2], "to", text[3]),
+    ")"
+  )
 }
 
 crossings_sentence <- function(crossings, view) {
@@ -163,9 +224,12 @@ crossings_sentence <- function(crossings, view) {
   if (NROW(crossings) > 0) {
     crossings <- crossings[order(-crossings$estimate), ]
     paste0(
-      "Curves clearly cross ", counted(nrow(crossings), "time"), ". ",
-      if (nrow(crossings) > 1) "At the last crossing, ", crossings$model[1], " overtakes ",
-      crossings$overtakes[1], " at ", view$amount_column, " ", amount_interval(crossings[1, ]), "."
+      glue("Curves clearly cross {counted(nrow(crossings), 'time')}. "),
+      if (nrow(crossings) > 1) "At the last crossing, ",
+      glue(
+        "{crossings$model[1]} overtakes {crossings$overtakes[1]} at {view$amount_column} ",
+        "{amount_interval(crossings[1, ])}."
+      )
     )
   }
 }
@@ -181,14 +245,16 @@ target_sentence <- function(targets, view) {
   }
   first <- reached[reached$estimate == min(reached$estimate), ]
   paste0(
-    "The ", goal, " is reached", if (nrow(targets) > 1) {
-      paste0(" by ", nrow(reached), " of ", nrow(targets), " models, first by ", listing(first$model), ",")
+    glue("The {goal} is reached"),
+    if (nrow(targets) > 1) {
+      glue(" by {nrow(reached)} of {nrow(targets)} models, first by {listing(first$model)},")
     },
-    " at ", view$amount_column, " ",
+    glue(" at {view$amount_column} "),
     if (first$estimate[1] == min(view$labels$amount[view$labels$model %in% first$model[1]])) {
       paste0(as_label(first$estimate[1]), ", the least that was run")
     } else {
       amount_interval(first[1, ])
-    }, "."
+    },
+    "."
   )
 }

@@ -4,17 +4,29 @@ study_findings <- function(tables, tidy, opened) {
   groups <- group_names(tidy$groups)
   findings_table(list(
     design = paste(
-      design_sentence(tidy), "Brackets hold", level_percent(opened$views[[1]]$level), "intervals."
+      design_sentence(tidy),
+      "Brackets hold",
+      level_percent(opened$views[[1]]$level),
+      "intervals."
     ),
     audit = c(
-      roles_sentence(tidy$columns), sharing_sentence(opened$views), baseline_sentence(tables$design),
-      absent_sentences(tidy$runs, groups), skipped_sentences(opened$skipped, groups),
-      kind_sentences(tables$design), pool_sentence(opened$views)
+      roles_sentence(tidy$columns),
+      sharing_sentence(opened$views),
+      baseline_sentence(tables$design),
+      absent_sentences(tidy$runs, groups),
+      skipped_sentences(opened$skipped, groups),
+      kind_sentences(tables$design),
+      pool_sentence(opened$views)
     ),
     caution = c(
-      tidy$notes, opened$notes, lost_sentence(tables$design), tails_sentence(tables$checks),
-      outlier_sentence(tables$outliers), seed_sentence(tables$checks, groups),
-      spelling_sentence(tidy$runs$model), convergence_sentence(tables)
+      tidy$notes,
+      opened$notes,
+      lost_sentence(tables$design),
+      tails_sentence(tables$checks),
+      outlier_sentence(tables$outliers),
+      seed_sentence(tables$checks, groups),
+      spelling_sentence(tidy$runs$model),
+      convergence_sentence(tables)
     )
   ))
 }
@@ -28,23 +40,33 @@ design_sentence <- function(tidy) {
   sampled <- samples > 1
   sizes <- tabulate(sample)[sampled[cell[first]]]
   paste0(
-    counted(nrow(runs), "run"), " of ", counted(length(unique(runs$model)), "model"),
+    glue("{counted(nrow(runs), 'run')} of {counted(length(unique(runs$model)), 'model')}"),
     if (length(tidy$amounts) > 0) paste(" at", counted(length(tidy$amounts), "amount"), "of data"),
     if (length(tidy$groups) > 0) {
       paste0(", in ", counted(max(runs$group), "group"), " by ", listing(names(tidy$groups)))
     },
     if (any(sampled)) {
-      paste0(". A cell (one model at one amount) has ", span_of(samples[sampled]), " data samples with ",
-             span_of(sizes), if (max(sizes) > 1) " runs each" else " run each")
+      paste0(
+        glue(
+          ". A cell (one model at one amount) has {span_of(samples[sampled])} data samples with ",
+          "{span_of(sizes)}"
+        ),
+        if (max(sizes) > 1) " runs each" else " run each"
+      )
     } else {
       ", on fixed training data"
-    }, "."
+    },
+    "."
   )
 }
 
 roles_sentence <- function(columns) {
-  meaning <- c(model = "the model", amount = "the amount of data", sample = "the data sample",
-               init = "the initialisation")
+  meaning <- c(
+    model = "the model",
+    amount = "the amount of data",
+    sample = "the data sample",
+    init = "the initialisation"
+  )
   given <- intersect(names(meaning), names(columns))
   paste0("Columns: ", listing(paste(quoted(unlist(columns[given])), "is", meaning[given])), ".")
 }
@@ -71,31 +93,47 @@ sharing_sentence <- function(views) {
 baseline_sentence <- function(design) {
   baselines <- unique(design$model[design$baseline])
   if (length(baselines) > 0) {
-    paste0("Baselines, which have no amount and are compared at every amount: ", listing(baselines), ".")
+    glue("Baselines, which have no amount and are compared at every amount: {listing(baselines)}.")
   }
 }
 
 absent_sentences <- function(runs, groups) {
   models <- unique(runs$model)
   absent <- lapply(models, function(model) setdiff(runs$group, runs$group[runs$model %in% model]))
-  sprintf("%s has no runs in %s.", models, vapply(absent, function(group) {
-    listing(quoted(groups[group]), most = 10)
-  }, ""))[lengths(absent) > 0]
+  sprintf(
+    "%s has no runs in %s.",
+    models,
+    vapply(
+      absent,
+      function(group) {
+        listing(quoted(groups[group]), most = 10)
+      },
+      ""
+    )
+  )[lengths(absent) > 0]
 }
 
 skipped_sentences <- function(skipped, groups) {
-  vapply(unique(skipped$metric), function(metric) {
-    where <- listing(quoted(groups[skipped$group[skipped$metric == metric]]), most = 10)
-    paste0("Metric ", quoted(metric), " is empty in ", where, ", and is skipped there.")
-  }, "")
+  vapply(
+    unique(skipped$metric),
+    function(metric) {
+      where <- listing(quoted(groups[skipped$group[skipped$metric == metric]]), most = 10)
+      paste0("Metric ", quoted(metric), " is empty in ", where, ", and is skipped there.")
+    },
+    ""
+  )
 }
 
 kind_sentences <- function(design) {
   design <- design[!is.na(design$note), ]
-  vapply(unique(design$note), function(note) {
-    own <- design[design$note == note, c("group", "model", "amount")]
-    paste0("In ", counted(max(combination(own)), "cell"), ", ", note, ".")
-  }, "")
+  vapply(
+    unique(design$note),
+    function(note) {
+      own <- design[design$note == note, c("group", "model", "amount")]
+      paste0("In ", counted(max(combination(own)), "cell"), ", ", note, ".")
+    },
+    ""
+  )
 }
 
 pool_sentence <- function(views) {
@@ -111,10 +149,10 @@ lost_sentence <- function(design) {
   lost <- vapply(split(design$lost, factor(design$metric, unique(design$metric))), sum, 1)
   lost <- lost[lost > 0]
   if (length(lost) > 0) {
-    paste0(
+    glue(
       "Runs with a missing or infinite score are counted as lost: ",
-      listing(paste(whole_number(lost), "for", names(lost))),
-      ". If they were lost because they failed, the results flatter their models."
+      "{listing(paste(whole_number(lost), 'for', names(lost)))}. If they were lost because ",
+      "they failed, the results flatter their models."
     )
   }
 }
@@ -122,10 +160,11 @@ lost_sentence <- function(design) {
 tails_sentence <- function(checks) {
   tested <- sum(!is.na(checks$kurtosis_limit))
   if (any(checks$heavy_tails)) {
-    paste0(
-      "Residuals have heavy tails in ", whole_number(sum(checks$heavy_tails)), " of ",
-      counted(tested, "check"), " (one for each cell and metric), where chance alone gives 5%. ",
-      "Intervals there are widened by a bootstrap, given at least 5 samples, or 5 runs on fixed data."
+    glue(
+      "Residuals have heavy tails in {whole_number(sum(checks$heavy_tails))} of ",
+      "{counted(tested, 'check')} (one for each cell and metric), where chance alone gives ",
+      "5%. Intervals there are widened by a bootstrap, given at least 5 samples, or 5 runs on ",
+      "fixed data."
     )
   }
 }
@@ -137,7 +176,8 @@ outlier_sentence <- function(outliers) {
   if (runs + samples > 0) {
     paste0(
       "Far from their neighbours, and listed but kept in every result: ",
-      listing(c(counted(runs, "run"), counted(samples, "sample"))[c(runs, samples) > 0]), "."
+      listing(c(counted(runs, "run"), counted(samples, "sample"))[c(runs, samples) > 0]),
+      "."
     )
   }
 }
@@ -146,15 +186,19 @@ outlier_sentence <- function(outliers) {
 seed_sentence <- function(checks, groups) {
   checks <- checks[!is.na(checks$p_seed_effect), ]
   analysis <- combination(checks[c("group", "metric")])
-  p <- pchisq(rowsum(-2 * log(checks$p_seed_effect), analysis), 2 * tabulate(analysis, max(analysis, 0)),
-              lower.tail = FALSE)
+  p <- pchisq(
+    rowsum(-2 * log(checks$p_seed_effect), analysis),
+    2 * tabulate(analysis, max(analysis, 0)),
+    lower.tail = FALSE
+  )
   found <- analysis %in% which(p * length(p) < 0.01)
   if (any(found)) {
     where <- paste0(checks$metric, if (length(groups) > 0) paste(" in", groups[checks$group]))
-    paste0(
+    glue(
       "Initialisation labels repeat across samples and have a consistent effect on ",
-      listing(unique(where[found])), ". The model takes them to be fresh in each sample, so ",
-      "data variance is understated and the means' intervals hold for these initialisations only."
+      "{listing(unique(where[found]))}. The model takes them to be fresh in each sample, so ",
+      "data variance is understated and the means' intervals hold for these initialisations ",
+      "only."
     )
   }
 }
@@ -164,14 +208,21 @@ spelling_sentence <- function(models) {
   folded <- tolower(models)
   alike <- models[folded %in% folded[duplicated(folded)]]
   if (length(alike) > 0) {
-    paste0("Names that differ only in letter case are taken as different models: ", listing(quoted(alike)), ".")
+    glue(
+      "Names that differ only in letter case are taken as different models: ",
+      "{listing(quoted(alike))}."
+    )
   }
 }
 
 convergence_sentence <- function(tables) {
-  both <- stack_tables(lapply(tables[c("pooled_cells", "pooled_parameters")], `[`, c("metric", "rhat", "ess")))
+  both <- stack_tables(lapply(
+    tables[c("pooled_cells", "pooled_parameters")],
+    `[`,
+    c("metric", "rhat", "ess")
+  ))
   failed <- unique(both$metric[!has_converged(both$rhat, both$ess)])
   if (length(failed) > 0) {
-    paste0("The pooled model did not converge for ", listing(failed), ". No other result depends on it.")
+    glue("The pooled model did not converge for {listing(failed)}. No other result depends on it.")
   }
 }

@@ -6,25 +6,29 @@ share_sentence <- function(headline) {
     return(NULL)
   }
   if (nrow(shares) == 1) {
-    return(paste0(
-      "The data sample causes ", percent(shares$estimate), " of the variance (", percent(shares$lower),
-      " to ", percent(shares$upper), "), and training the rest."
+    return(glue(
+      "The data sample causes {percent(shares$estimate)} of the variance ",
+      "({percent(shares$lower)} to {percent(shares$upper)}), and training the rest."
     ))
   }
   if (sum(shares$estimate > 0.5) == nrow(shares) / 2) {
-    return(paste0(
-      "Training adds more variance than the data sample in half of ", whole_number(nrow(shares)),
-      " cells, and less in the other half."
+    return(glue(
+      "Training adds more variance than the data sample in half of ",
+      "{whole_number(nrow(shares))} cells, and less in the other half."
     ))
   }
   by_data <- sum(shares$estimate > 0.5) > nrow(shares) / 2
   larger <- if (by_data) shares$estimate > 0.5 else shares$estimate <= 0.5
   clear <- if (by_data) shares$lower > 0.5 else shares$upper < 0.5
   paste0(
-    if (by_data) "The data sample adds more variance than training" else
-      "Training adds more variance than the data sample",
-    " in ", whole_number(sum(larger)), " of ", whole_number(nrow(shares)), " cells (clearly in ",
-    if (any(clear)) whole_number(sum(clear)) else "none", ")."
+    if (by_data) {
+      "The data sample adds more variance than training"
+    } else {
+      "Training adds more variance than the data sample"
+    },
+    glue(" in {whole_number(sum(larger))} of {whole_number(nrow(shares))} cells (clearly in "),
+    if (any(clear)) whole_number(sum(clear)) else "none",
+    ")."
   )
 }
 
@@ -36,12 +40,17 @@ scatter_sentence <- function(cell, headline, view) {
   ending <- if (any(rows$widened)) ", widened for heavy tails." else "."
   switch(
     view$sums$cells$kind[cell],
-    split = paste0(the_sd, " is ", sd("var_train"), " from training and ",
-                   sd("var_data"), " from data", ending),
-    fixed = paste0(the_sd, " from training is ", sd("var_train"), ending,
-                   " With one data sample, data variance cannot be estimated."),
-    unrepeated = paste0(the_sd, " of a run is ", sd("var_total"), ending,
-                        " With one run a sample, it cannot be split."),
+    split = glue(
+      "{the_sd} is {sd('var_train')} from training and {sd('var_data')} from data{ending}"
+    ),
+    fixed = glue(
+      "{the_sd} from training is {sd('var_train')}{ending} With one data sample, data ",
+      "variance cannot be estimated."
+    ),
+    unrepeated = glue(
+      "{the_sd} of a run is {sd('var_total')}{ending} With one run a sample, it cannot be ",
+      "split."
+    ),
     tied = paste0(the_sd, " from data is ", sd("var_data"), ending, " Training adds no scatter."),
     constant = paste0("All runs of ", name, " have the same score.")
   )
@@ -52,9 +61,10 @@ disagreement_sentence <- function(disagreements, view) {
     return("The moment and Bayesian intervals agree in every cell.")
   }
   cells <- disagreements[!duplicated(disagreements$cell), ]
-  paste0(
-    "The moment and Bayesian intervals disagree in ", whole_number(nrow(cells)), " of ",
-    counted(nrow(view$labels), "cell"), ": ", listing(cell_name(cells, view$amount_column), most = 5), "."
+  glue(
+    "The moment and Bayesian intervals disagree in {whole_number(nrow(cells))} of ",
+    "{counted(nrow(view$labels), 'cell')}: ",
+    "{listing(cell_name(cells, view$amount_column), most = 5)}."
   )
 }
 
@@ -70,15 +80,23 @@ pooled_sentence <- function(cells, parameters, view) {
   conflicts <- cell_name(cells[cells$conflict, ], view$amount_column)
   paste0(
     if (length(doubling) > 0) {
-      paste0("Doubling the amount multiplies the training SD by ", doubling[1], " and the data SD by ",
-             doubling[2], ". ")
+      glue(
+        "Doubling the amount multiplies the training SD by {doubling[1]} and the data SD by ",
+        "{doubling[2]}. "
+      )
     },
-    if (any(cells$conflict)) paste0("In conflict with the pool: ", listing(conflicts, most = 4), ". ") else
-      "No cell conflicts with the pool. ",
-    "Predictive checks fall outside 1% to 99% in ", whole_number(sum(abs(checks - 0.5) > 0.49)), " of ",
-    whole_number(length(checks)), " cases. ",
-    "Squaring the prior moves no cell by more than ", sprintf("%.2f", max(cells$prior_shift)),
-    " posterior SDs. The sampler ", if (has_converged(rhat, ess)) "converged" else "did not converge",
-    " (R-hat ", sprintf("%.3f", floor(1000 * rhat) / 1000), ", ESS ", whole_number(floor(ess)), ")."
+    if (any(cells$conflict)) {
+      paste0("In conflict with the pool: ", listing(conflicts, most = 4), ". ")
+    } else {
+      "No cell conflicts with the pool. "
+    },
+    glue(
+      "Predictive checks fall outside 1% to 99% in ",
+      "{whole_number(sum(abs(checks - 0.5) > 0.49))} of {whole_number(length(checks))} cases. ",
+      "Squaring the prior moves no cell by more than {sprintf('%.2f', max(cells$prior_shift))} ",
+      "posterior SDs. The sampler "
+    ),
+    if (has_converged(rhat, ess)) "converged" else "did not converge",
+    glue(" (R-hat {sprintf('%.3f', floor(1000 * rhat) / 1000)}, ESS {whole_number(floor(ess))}).")
   )
 }

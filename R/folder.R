@@ -27,7 +27,10 @@ write_table <- function(table, path) {
     text <- switch(typeof(column), character = csv_text, double = csv_number, as.character)(column)
     replace(text, is.na(column), "")
   })
-  write_lines(c(paste(csv_text(names(table)), collapse = ","), do.call(paste, c(fields, sep = ","))), path)
+  write_lines(
+    c(paste(csv_text(names(table)), collapse = ","), do.call(paste, c(fields, sep = ","))),
+    path
+  )
 }
 
 write_folder <- function(result, folder) {
@@ -35,7 +38,8 @@ write_folder <- function(result, folder) {
     write_table(result[[name]], file.path(folder, paste0(name, ".csv")))
   }
   about <- c(
-    list(format = folder_format), attr(result, "about"),
+    list(format = folder_format),
+    attr(result, "about"),
     list(front_page = front_page(result), tables = lapply(unclass(result), lapply, typeof))
   )
   json <- jsonlite::toJSON(about, auto_unbox = TRUE, digits = NA, null = "null", pretty = TRUE)
@@ -49,8 +53,13 @@ owned_files <- function(folder) {
     error = function(error) NULL
   )
   if (is.list(about) && is.numeric(about[["format"]]) && is.list(about[["tables"]])) {
-    c(basename(paste0(names(about$tables), ".csv")), "result.json", "report.pdf", "posterior.nc",
-      "posterior_pooled.nc")
+    c(
+      basename(paste0(names(about$tables), ".csv")),
+      "result.json",
+      "report.pdf",
+      "posterior.nc",
+      "posterior_pooled.nc"
+    )
   }
 }
 
@@ -68,14 +77,16 @@ publish <- function(staging, out) {
   earlier <- owned_files(out)
   foreign <- setdiff(new[file.exists(file.path(out, new))], earlier)
   if (length(foreign) > 0) {
-    refuse(
-      "The folder ", quoted(out), " holds ", listing(quoted(foreign)), ", not written by varsplit, ",
+    refuse(glue(
+      "The folder {quoted(out)} holds {listing(quoted(foreign))}, not written by varsplit, ",
       "which the results would replace. Choose another folder for `out`."
-    )
+    ))
   }
   moved <- file.rename(file.path(staging, new), file.path(out, new))
   if (!all(moved)) {
-    refuse("Cannot replace ", listing(quoted(new[!moved])), " in ", quoted(out), ". Is it open elsewhere?")
+    refuse(glue(
+      "Cannot replace {listing(quoted(new[!moved]))} in {quoted(out)}. Is it open elsewhere?"
+    ))
   }
   unlink(file.path(out, setdiff(earlier, new)), expand = FALSE)
 }

@@ -4,10 +4,16 @@
 prepare_formula <- function(table, formula, by, factors, level) {
   table <- open_table(table)
   parsed <- tryCatch(str2lang(formula), error = function(error) NULL)
-  if (!is.call(parsed) || !identical(parsed[[1]], quote(`~`)) || length(parsed) != 3 ||
-        !any(c("|", "||") %in% all.names(parsed))) {
-    refuse("`formula` must have a response and a random effect, as in ",
-           "f1 ~ model + (1 | sample); got ", shown(formula))
+  if (
+    !is.call(parsed) ||
+      !identical(parsed[[1]], quote(`~`)) ||
+      length(parsed) != 3 ||
+      !any(c("|", "||") %in% all.names(parsed))
+  ) {
+    refuse(glue(
+      "`formula` must have a response and a random effect, as in f1 ~ model + (1 | sample); ",
+      "got {shown(formula)}"
+    ))
   }
   names <- names(table$columns)
   used <- vapply(all.vars(parsed), match_name, "", known = names, argument = "formula")
@@ -16,14 +22,23 @@ prepare_formula <- function(table, formula, by, factors, level) {
   check_distinct_columns(columns)
   grouping <- used[variables_under(parsed[[3]], "grouping")]
   table <- drop_extra_rows(table, unlist(columns), unname(grouping), response)
-  categories <- c(grouping, match_names(factors, names, "factors"), used[tolower(used) %in% role_names])
-  numeric <- used %in% c(response, used[variables_under(parsed[[3]], "computed")]) |
+  categories <- c(
+    grouping,
+    match_names(factors, names, "factors"),
+    used[tolower(used) %in% role_names]
+  )
+  numeric <- used %in%
+    c(response, used[variables_under(parsed[[3]], "computed")]) |
     !used %in% categories & vapply(table$columns[used], is_numeric_column, TRUE)
   numeric <- numeric & (used %in% response | vapply(table$columns[used], is_numeric_column, TRUE))
   frame <- table$columns[used]
   frame[numeric] <- parse_numbers(frame[numeric], table$rows)
-  frame[!numeric] <- Map(as_category, frame[!numeric], used[!numeric] %in% grouping &
-                           !tolower(used[!numeric]) %in% "amount", list(table$rows))
+  frame[!numeric] <- Map(
+    as_category,
+    frame[!numeric],
+    used[!numeric] %in% grouping & !tolower(used[!numeric]) %in% "amount",
+    list(table$rows)
+  )
   complete <- Reduce(`&`, lapply(frame, function(column) !is.na(column) & !is.infinite(column)))
   if (!any(complete)) {
     refuse("No row has a value in every column of `formula`.")
@@ -38,13 +53,19 @@ prepare_formula <- function(table, formula, by, factors, level) {
   groups <- lapply(keys, `[`, !duplicated(group))
   frames <- lapply(split(list2DF(frame)[complete, , drop = FALSE], group), droplevels)
   list(
-    text = deparse1(safe), frames = setNames(frames, if (length(keys) > 0) group_names(groups) else "all"),
+    text = deparse1(safe),
+    frames = setNames(frames, if (length(keys) > 0) group_names(groups) else "all"),
     tidy = list(groups = groups, columns = Filter(length, columns), input = table$input),
     settings = list(formula = formula, level = check_level(level)),
-    notes = c(table$notes, if (!all(complete)) {
-      paste0("The formula leaves out ", counted(sum(!complete), "row"),
-             " with an empty value in one of its columns.")
-    })
+    notes = c(
+      table$notes,
+      if (!all(complete)) {
+        glue(
+          "The formula leaves out {counted(sum(!complete), 'row')} with an empty value in one ",
+          "of its columns."
+        )
+      }
+    )
   )
 }
 
@@ -74,19 +95,30 @@ as_category <- function(column, as_typed, rows) {
 
 summarise_formula <- function(prepared, models) {
   level <- prepared$settings$level
-  parts <- Map(function(model, group) {
-    lapply(suppressWarnings(suppressMessages(formula_tables(model, level))), function(table) {
-      table_of(group = group, table)
-    })
-  }, models, seq_along(models))
-  tables <- lapply(setNames(nm = names(parts[[1]])), function(name) stack_tables(lapply(parts, `[[`, name)))
+  parts <- Map(
+    function(model, group) {
+      lapply(suppressWarnings(suppressMessages(formula_tables(model, level))), function(table) {
+        table_of(group = group, table)
+      })
+    },
+    models,
+    seq_along(models)
+  )
+  tables <- lapply(setNames(nm = names(parts[[1]])), function(name) {
+    stack_tables(lapply(parts, `[[`, name))
+  })
   overall <- findings_table(list(
-    design = paste0("The formula ", prepared$settings$formula, " was fitted by REML to ",
-                    counted(sum(vapply(prepared$frames, nrow, 1)), "row"), "."),
-    caution = c(prepared$notes, paste(
-      "The formula gives all cells one residual variance. Where they differ, its intervals are too",
-      "narrow for the noisy cells and too wide for the rest."
-    ))
+    design = glue(
+      "The formula {prepared$settings$formula} was fitted by REML to ",
+      "{counted(sum(vapply(prepared$frames, nrow, 1)), 'row')}."
+    ),
+    caution = c(
+      prepared$notes,
+      paste(
+        "The formula gives all cells one residual variance. Where they differ, its intervals are",
+        "too narrow for the noisy cells and too wide for the rest."
+      )
+    )
   ))
   tables$findings <- stack_tables(list(table_of(group = NA_integer_, overall), tables$findings))
   new_result("formula", tables, prepared$tidy, prepared$settings)
@@ -98,8 +130,10 @@ formula_tables <- function(model, level) {
   limits <- t_interval(fixed[, 1], fixed[, 2], fixed[, "df"], (1 - level) / 2)
   spread <- as.data.frame(lme4::VarCorr(model))
   anova <- table_of(
-    term = as.character(rownames(tests)), df = as.double(tests[["NumDF"]]),
-    df_error = as.double(tests[["DenDF"]]), statistic = as.double(tests[["F value"]]),
+    term = as.character(rownames(tests)),
+    df = as.double(tests[["NumDF"]]),
+    df_error = as.double(tests[["DenDF"]]),
+    statistic = as.double(tests[["F value"]]),
     p_value = as.double(tests[["Pr(>F)"]])
   )
   problems <- model@optinfo$conv$lme4$messages
@@ -107,24 +141,37 @@ formula_tables <- function(model, level) {
     anova = anova,
     marginal_means = marginal_means(model, level),
     coefficients = table_of(
-      term = as.character(rownames(fixed)), estimate = limits[, 1], lower = limits[, 2], upper = limits[, 3],
-      level = level, df = fixed[, "df"], p_value = fixed[, "Pr(>|t|)"]
+      term = as.character(rownames(fixed)),
+      estimate = limits[, 1],
+      lower = limits[, 2],
+      upper = limits[, 3],
+      level = level,
+      df = fixed[, "df"],
+      p_value = fixed[, "Pr(>|t|)"]
     ),
     variances = table_of(
-      grouping = spread$grp, term = as.character(spread$var1), with = as.character(spread$var2),
+      grouping = spread$grp,
+      term = as.character(spread$var1),
+      with = as.character(spread$var2),
       variance = spread$vcov
     ),
-    findings = findings_table(list(answer = c(
-      if (nrow(anova) > 0) {
-        paste0("F tests: ", paste(anova$term, vapply(anova$p_value, p_text, ""), collapse = "; "), ".")
-      },
-      if (lme4::isSingular(model)) {
-        "The fit is singular: a random effect's variance is at 0, or a correlation at its limit."
-      } else if (length(problems) > 0) {
-        paste("lme4 warns:", gsub("\\s+", " ", problems[1]))
-      },
-      if (nrow(anova) == 0) "The formula has no fixed term to test."
-    )))
+    findings = findings_table(list(
+      answer = c(
+        if (nrow(anova) > 0) {
+          paste0(
+            "F tests: ",
+            paste(anova$term, vapply(anova$p_value, p_text, ""), collapse = "; "),
+            "."
+          )
+        },
+        if (lme4::isSingular(model)) {
+          "The fit is singular: a random effect's variance is at 0, or a correlation at its limit."
+        } else if (length(problems) > 0) {
+          paste("lme4 warns:", gsub("\\s+", " ", problems[1]))
+        },
+        if (nrow(anova) == 0) "The formula has no fixed term to test."
+      )
+    ))
   )
 }
 
@@ -134,15 +181,24 @@ marginal_means <- function(model, level) {
   terms <- strsplit(attr(terms(model), "term.labels"), ":", fixed = TRUE)
   terms <- Filter(function(term) all(term %in% names(Filter(is.factor, frame))), terms)
   stack_tables(lapply(c(list("1"), terms), function(term) {
-    means <- confint(level = level, emmeans::emmeans(
-      model, reformulate(paste(term, collapse = ":")), lmer.df = "satterthwaite", lmerTest.limit = Inf
-    ))
+    means <- confint(
+      level = level,
+      emmeans::emmeans(
+        model,
+        reformulate(paste(term, collapse = ":")),
+        lmer.df = "satterthwaite",
+        lmerTest.limit = Inf
+      )
+    )
     limits <- attr(means, "clNames")
     table_of(
       term = if (identical(term, "1")) "overall" else paste(term, collapse = ":"),
       levels = group_names(as.list(means)[seq_along(term)]),
-      estimate = means$emmean, lower = means[[limits[1]]], upper = means[[limits[2]]],
-      level = level, df = means$df
+      estimate = means$emmean,
+      lower = means[[limits[1]]],
+      upper = means[[limits[2]]],
+      level = level,
+      df = means$df
     )
   }))
 }
@@ -150,7 +206,9 @@ marginal_means <- function(model, level) {
 # An analysis that also carries a formula's tables, and its findings under one topic.
 with_formula <- function(fit, mixed) {
   by <- attr(fit, "about")$by
-  named <- lapply(unclass(mixed), function(table) setNames(table, replace(names(table), seq_along(by), by)))
+  named <- lapply(unclass(mixed), function(table) {
+    setNames(table, replace(names(table), seq_along(by), by))
+  })
   own <- setdiff(names(mixed), "findings")
   fit[own] <- named[own]
   named$findings$topic <- "formula"

@@ -30,7 +30,8 @@ reml_deviance <- function(cells, at) {
 # The log likelihood of both variances, with a flat prior on the mean integrated out.
 restricted_log_likelihood <- function(cells, log_sd_train, log_sd_data) {
   at <- marginal(cells, exp(2 * (log_sd_data - log_sd_train)))
-  (1 - cells$runs) * log_sd_train -
+  (1 - cells$runs) *
+    log_sd_train -
     (at$log_det + log(at$weight) + at$q * exp(-2 * log_sd_train)) / 2
 }
 
@@ -43,5 +44,7 @@ share_of <- function(ratio) 1 / (1 + 1 / ratio)
 
 # Some rows of the cell table as a plain list, which is faster to index in a loop.
 cell_rows <- function(cells, rows) {
-  lapply(cells, function(column) if (is.matrix(column)) column[rows, , drop = FALSE] else column[rows])
+  lapply(cells, function(column) {
+    if (is.matrix(column)) column[rows, , drop = FALSE] else column[rows]
+  })
 }

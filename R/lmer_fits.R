@@ -17,14 +17,24 @@ lmer_fits <- function(fit) {
     refuse("`fit` must come from analyze().")
   }
   control <- lme4::lmerControl(optimizer = "bobyqa", check.conv.singular = "ignore")
-  fits <- do.call(c, lapply(attr(fit, "views"), function(view) {
-    sums <- view$sums
-    unname(Map(function(rows, kind) {
-      if (kind == "split") {
-        runs <- table_of(score = sums$runs$score[rows], sample = sums$samples$label[sums$runs$sample[rows]])
-        lme4::lmer(score ~ 1 + (1 | sample), data = runs, control = control)
-      }
-    }, sums$runs_of, sums$cells$kind))
-  }))
+  fits <- do.call(
+    c,
+    lapply(attr(fit, "views"), function(view) {
+      sums <- view$sums
+      unname(Map(
+        function(rows, kind) {
+          if (kind == "split") {
+            runs <- table_of(
+              score = sums$runs$score[rows],
+              sample = sums$samples$label[sums$runs$sample[rows]]
+            )
+            lme4::lmer(score ~ 1 + (1 | sample), data = runs, control = control)
+          }
+        },
+        sums$runs_of,
+        sums$cells$kind
+      ))
+    })
+  )
   Filter(Negate(is.null), setNames(fits, cell_keys(fit$design, fit)))
 }

@@ -43,17 +43,24 @@ summary.varsplit_analysis <- function(object, ...) {
   }
   rownames(wide) <- NULL
   text <- object$findings$text
-  structure(list(
-    findings = split(text, factor(analysis_names(object$findings, object), exclude = NULL)),
-    estimates = Filter(function(column) !all(is.na(column)), wide)
-  ), class = "varsplit_summary")
+  structure(
+    list(
+      findings = split(text, factor(analysis_names(object$findings, object), exclude = NULL)),
+      estimates = Filter(function(column) !all(is.na(column)), wide)
+    ),
+    class = "varsplit_summary"
+  )
 }
 
 #' @export
 print.varsplit_summary <- function(x, ...) {
   for (part in order(!is.na(names(x$findings)))) {
     name <- names(x$findings)[part]
-    writeLines(c(if (is.na(name)) "Design" else name, strwrap(x$findings[[part]], indent = 2, exdent = 4), ""))
+    writeLines(c(
+      if (is.na(name)) "Design" else name,
+      strwrap(x$findings[[part]], indent = 2, exdent = 4),
+      ""
+    ))
   }
   print(x$estimates, right = FALSE, row.names = FALSE)
   invisible(x)
@@ -70,21 +77,33 @@ cell_keys <- function(table, result) {
 confint.varsplit_analysis <- function(object, parm = NULL, level = NULL, method = "bayes", ...) {
   fitted <- attr(object, "about")$settings$level
   if (!is.null(level) && !isTRUE(all.equal(level, fitted))) {
-    refuse("This result has intervals at the level ", fitted, ". Give another `level` to analyze().")
+    refuse(glue(
+      "This result has intervals at the level {fitted}. Give another `level` to analyze()."
+    ))
   }
   parm <- if (is.null(parm)) quantities else match_names(parm, quantities, "parm", "parameter")
   rows <- object$estimates
-  rows <- rows[rows$method == check_choice(method, "method", unique(rows$method)) & rows$quantity %in% parm, ]
-  matrix(c(rows$lower, rows$upper), ncol = 2, dimnames = list(
-    paste0(rows$quantity, "[", cell_keys(rows, object), "]"),
-    paste(format(50 * (1 + c(-1, 1) * fitted), trim = TRUE), "%")
-  ))
+  rows <- rows[
+    rows$method == check_choice(method, "method", unique(rows$method)) & rows$quantity %in% parm,
+  ]
+  matrix(
+    c(rows$lower, rows$upper),
+    ncol = 2,
+    dimnames = list(
+      paste0(rows$quantity, "[", cell_keys(rows, object), "]"),
+      paste(format(50 * (1 + c(-1, 1) * fitted), trim = TRUE), "%")
+    )
+  )
 }
 
 # One method's draws, flat, with their shape (draws, chains, cells, quantities) and which rows of
 # the design table their cells are.
 stacked_draws <- function(fit, method) {
-  pieces <- lapply(attr(fit, "draws"), `[[`, check_choice(method, "method", c("bayes", "bayes_pooled")))
+  pieces <- lapply(
+    attr(fit, "draws"),
+    `[[`,
+    check_choice(method, "method", c("bayes", "bayes_pooled"))
+  )
   sizes <- vapply(attr(fit, "views"), function(view) nrow(view$labels), 1)
   draws <- draws_array(sum(sizes))
   for (view in which(lengths(pieces) > 0)) {
@@ -92,8 +111,11 @@ stacked_draws <- function(fit, method) {
   }
   rows <- which(!is.na(draws[1, , "mean"]))
   list(
-    draws = c(draws[, rows, ]), rows = rows, keys = cell_keys(fit$design, fit)[rows],
-    quantities = quantities, shape = c(draws_per_chain, chains, length(rows), length(quantities))
+    draws = c(draws[, rows, ]),
+    rows = rows,
+    keys = cell_keys(fit$design, fit)[rows],
+    quantities = quantities,
+    shape = c(draws_per_chain, chains, length(rows), length(quantities))
   )
 }
 
@@ -106,7 +128,7 @@ as_draws_df.varsplit_analysis <- function(x, method = "bayes", ...) {
   }
   names <- paste0(rep(quantities, each = length(stacked$keys)), "[", stacked$keys, "]")
   draws <- array(stacked$draws, c(draws_per_chain, chains, length(names)), list(NULL, NULL, names))
-  posterior::as_draws_df(draws[, , !is.na(draws[1, 1, ]), drop = FALSE])
+  posterior::as_draws_df(draws[,, !is.na(draws[1, 1, ]), drop = FALSE])
 }
 
 #' @rdname varsplit_analysis
@@ -126,12 +148,36 @@ plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$me
   height <- -match(keys, unique(keys)) - (method - mean(seq_along(methods))) / 6
   withr::local_par(mai = c(0.9, max(graphics::strwidth(keys, "inches", 0.8)) + 0.4, 0.5, 0.2))
   graphics::plot(
-    rows$estimate, height, xlim = range(rows[c("estimate", "lower", "upper")], finite = TRUE),
-    ylim = range(height) + c(-0.3, 0.3), col = colours[method], pch = 14 + method, cex = 0.6,
-    yaxt = "n", ylab = "", xlab = paste(quantity, "of", x$analyses$label[x$analyses$metric == metric][1])
+    rows$estimate,
+    height,
+    xlim = range(rows[c("estimate", "lower", "upper")], finite = TRUE),
+    ylim = range(height) + c(-0.3, 0.3),
+    col = colours[method],
+    pch = 14 + method,
+    cex = 0.6,
+    yaxt = "n",
+    ylab = "",
+    xlab = paste(quantity, "of", x$analyses$label[x$analyses$metric == metric][1])
   )
   graphics::segments(rows$lower, height, rows$upper, height, col = colours[method])
-  graphics::axis(2, -seq_along(unique(keys)), unique(keys), las = 1, cex.axis = 0.8, tick = FALSE, gap.axis = -1)
-  graphics::legend("bottom", methods, col = colours, pch = 15:18, horiz = TRUE, bty = "n", inset = c(0, 1), xpd = TRUE)
+  graphics::axis(
+    2,
+    -seq_along(unique(keys)),
+    unique(keys),
+    las = 1,
+    cex.axis = 0.8,
+    tick = FALSE,
+    gap.axis = -1
+  )
+  graphics::legend(
+    "bottom",
+    methods,
+    col = colours,
+    pch = 15:18,
+    horiz = TRUE,
+    bty = "n",
+    inset = c(0, 1),
+    xpd = TRUE
+  )
   invisible(x)
 }

@@ -62,7 +62,9 @@ mls_difference <- function(first, df_first, second, df_second, p) {
 
 # Both modified large-sample limits for their sum (Burdick and Graybill 1992).
 mls_sum <- function(first, df_first, second, df_second, tail) {
-  reach <- function(variance, df) chi_square_interval(variance, df, tail)[, -1, drop = FALSE] - variance
+  reach <- function(variance, df) {
+    chi_square_interval(variance, df, tail)[, -1, drop = FALSE] - variance
+  }
   half <- sqrt(reach(first, df_first)^2 + reach(second, df_second)^2)
   first + second + cbind(-half[, 1], half[, 2])
 }

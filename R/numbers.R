@@ -1,6 +1,22 @@
 missing_words <- c(
-  "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "missing", "-", "--", "\u2013",
-  "\u2014", ".", "#n/a", "#div/0!", "#num!", "#value!"
+  "na",
+  "n/a",
+  "n.a.",
+  "nan",
+  "-nan",
+  "<na>",
+  "null",
+  "none",
+  "missing",
+  "-",
+  "--",
+  "\u2013",
+  "\u2014",
+  ".",
+  "#n/a",
+  "#div/0!",
+  "#num!",
+  "#value!"
 )
 
 number_pattern <- function(decimal, grouping) {
@@ -15,14 +31,27 @@ scan_numbers <- function(values) {
   text[text %in% missing_words] <- NA
   percent <- !is.na(text) & endsWith(text, "%")
   text[percent] <- sub("\\h*%$", "", text[percent], perl = TRUE)
-  special <- c(true = 1, false = 0, inf = Inf, "+inf" = Inf, "-inf" = -Inf, infinity = Inf,
-               "-infinity" = -Inf)[text]
+  special <- c(
+    true = 1,
+    false = 0,
+    inf = Inf,
+    "+inf" = Inf,
+    "-inf" = -Inf,
+    infinity = Inf,
+    "-infinity" = -Inf
+  )[text]
   open <- !is.na(text) & is.na(special)
   point <- open & grepl(number_pattern(".", ","), text, perl = TRUE)
   comma <- open & grepl(number_pattern(",", "."), text, perl = TRUE)
   list(
-    typed = typed, text = text, percent = percent, special = unname(special), open = open,
-    point = point, comma = comma, wrong = open & !point & !comma,
+    typed = typed,
+    text = text,
+    percent = percent,
+    special = unname(special),
+    open = open,
+    point = point,
+    comma = comma,
+    wrong = open & !point & !comma,
     marks = c(".", ",")[c(any(point & !comma), any(comma & !point))]
   )
 }
@@ -46,24 +75,30 @@ read_scan <- function(scan, column, rows, table_marks) {
   }
   holds <- paste0("Column ", quoted(column), " holds ")
   if (any(scan$wrong)) {
-    refuse(
-      holds, at(scan$wrong), ", which is not a number. ",
-      "Correct it, or leave it empty if the run was lost."
-    )
+    refuse(glue(
+      "{holds}{at(scan$wrong)}, which is not a number. Correct it, or leave it empty if the ",
+      "run was lost."
+    ))
   }
   if (length(scan$marks) == 2) {
-    refuse(holds, at(scan$point & !scan$comma), " and ", at(scan$comma & !scan$point),
-           ". Use one decimal mark throughout.")
+    refuse(glue(
+      "{holds}{at(scan$point & !scan$comma)} and {at(scan$comma & !scan$point)}. Use one ",
+      "decimal mark throughout."
+    ))
   }
   if (any(scan$percent) && any(scan$open & !scan$percent)) {
-    refuse(holds, at(scan$percent), " and ", at(scan$open & !scan$percent),
-           ". Put a percent sign on all values or none.")
+    refuse(glue(
+      "{holds}{at(scan$percent)} and {at(scan$open & !scan$percent)}. Put a percent sign on ",
+      "all values or none."
+    ))
   }
   mark <- if (length(scan$marks) == 1) scan$marks else table_marks
   has_comma <- grepl(",", scan$text, fixed = TRUE)
   if (length(mark) != 1 && any(has_comma)) {
-    refuse(holds, at(has_comma), ", where the comma may mark decimals or thousands. ",
-           "Save the numbers with a decimal point and no thousands separator.")
+    refuse(glue(
+      "{holds}{at(has_comma)}, where the comma may mark decimals or thousands. Save the ",
+      "numbers with a decimal point and no thousands separator."
+    ))
   }
   digits <- if (identical(mark, ",")) {
     chartr(",", ".", gsub("[.'\\h]", "", scan$text[scan$open], perl = TRUE))
@@ -78,10 +113,10 @@ check_magnitude <- function(scores, rows) {
   for (column in names(scores)) {
     huge <- which(is.finite(scores[[column]]) & abs(scores[[column]]) > 1e60)
     if (length(huge) > 0) {
-      refuse(
-        "Column ", quoted(column), " holds ", format(scores[[column]][huge[1]]), " in row ",
-        rows[huge[1]], ", beyond the limit of 1e60. Leave it empty if the run diverged."
-      )
+      refuse(glue(
+        "Column {quoted(column)} holds {format(scores[[column]][huge[1]])} in row ",
+        "{rows[huge[1]]}, beyond the limit of 1e60. Leave it empty if the run diverged."
+      ))
     }
   }
   scores

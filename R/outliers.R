@@ -13,7 +13,9 @@ peel_outliers <- function(values, group, floor, alpha) {
     id <- match(group[left], unique(group[left]))
     size <- tabulate(id)
     df <- length(left) - length(size) - 1
-    if (df < 2) break
+    if (df < 2) {
+      break
+    }
     residual <- values[left] - (rowsum(values[left], id) / size)[id]
     inflation <- (size / pmax(1, size - 1))[id]
     drop_in_ss <- residual^2 * inflation
@@ -43,8 +45,13 @@ outlying_runs <- function(sums, resolution) {
     own <- sums$runs_of[[cell]]
     found <- peel_outliers(runs$score[own], runs$sample[own], resolution, 0.025 / nrow(runs))
     run <- own[found$index]
-    list(cell = runs$cell[run], run = run, score = runs$score[run], gap = found$gap,
-         gap_in_sd = found$gap_in_sd)
+    list(
+      cell = runs$cell[run],
+      run = run,
+      score = runs$score[run],
+      gap = found$gap,
+      gap_in_sd = found$gap_in_sd
+    )
   }))
 }
 
@@ -54,10 +61,18 @@ outlying_samples <- function(sums, resolution) {
     means <- independent_units(sums, cell)
     noise <- sqrt(cells$msw[cell] / cells$harmonic[cell])
     found <- peel_outliers(
-      means, rep(1, length(means)), max(resolution, noise, na.rm = TRUE), 0.025 / nrow(sums$samples)
+      means,
+      rep(1, length(means)),
+      max(resolution, noise, na.rm = TRUE),
+      0.025 / nrow(sums$samples)
     )
-    list(cell = rep(cell, length(found$index)), id = sums$samples_of[[cell]][found$index],
-         score = means[found$index], gap = found$gap, gap_in_sd = found$gap_in_sd)
+    list(
+      cell = rep(cell, length(found$index)),
+      id = sums$samples_of[[cell]][found$index],
+      score = means[found$index],
+      gap = found$gap,
+      gap_in_sd = found$gap_in_sd
+    )
   }))
 }
 
@@ -77,14 +92,21 @@ outlier_tables <- function(sums, runs, level) {
       table_of(odd_runs[measures], kind = "run", runs[odd_runs$run, c("sample", "init", "row")])
     },
     if (NROW(odd_samples) > 0) {
-      table_of(odd_samples[measures], kind = "sample", sample = calm$samples$label[odd_samples$id],
-               init = NA, row = NA)
+      table_of(
+        odd_samples[measures],
+        kind = "sample",
+        sample = calm$samples$label[odd_samples$id],
+        init = NA,
+        row = NA
+      )
     }
   ))
   if (is.null(outliers)) {
     return(NULL)
   }
-  moment <- function(from) limits_table(cell_estimates(from$cells, (1 - level) / 2, "moment"), level)
+  moment <- function(from) {
+    limits_table(cell_estimates(from$cells, (1 - level) / 2, "moment"), level)
+  }
   trimmed <- moment(without(calm, calm$runs$sample %in% odd_samples$id))
   trimmed$with_all <- moment(sums)$estimate
   list(

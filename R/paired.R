@@ -17,8 +17,16 @@
 #' @examples
 #' paired(sleep, baseline = "1", method = "group", metric = "extra", unit = "ID")
 #' @export
-paired <- function(table, baseline, candidates = NULL, unit = NULL, method = NULL, metric = NULL,
-                   alternative = "two-sided", level = 0.9) {
+paired <- function(
+  table,
+  baseline,
+  candidates = NULL,
+  unit = NULL,
+  method = NULL,
+  metric = NULL,
+  alternative = "two-sided",
+  level = 0.9
+) {
   alternative <- sub("two.sided", "two-sided", alternative, fixed = TRUE)
   settings <- list(
     alternative = check_choice(alternative, "alternative", c("two-sided", "less", "greater")),
@@ -26,56 +34,99 @@ paired <- function(table, baseline, candidates = NULL, unit = NULL, method = NUL
   )
   read <- if (is.null(method) && is.null(metric)) wide_pairs else long_pairs
   tidy <- read(open_table(table), baseline, candidates, unit, method, metric)
-  tests <- stack_tables(Map(function(pairs, candidate) {
-    table_of(candidate = candidate, paired_tests(pairs, settings$alternative, level))
-  }, tidy$pairs, names(tidy$pairs)))
+  tests <- stack_tables(Map(
+    function(pairs, candidate) {
+      table_of(candidate = candidate, paired_tests(pairs, settings$alternative, level))
+    },
+    tidy$pairs,
+    names(tidy$pairs)
+  ))
   tests$p_adjusted <- ave(tests$p_value, tests$test, FUN = function(p) p.adjust(p, "holm"))
-  tests <- tests[c("candidate", "test", "n", "estimate", "lower", "upper", "statistic", "p_value",
-                   "p_adjusted", "note")]
-  differences <- stack_tables(Map(function(pairs, candidate) {
-    table_of(candidate = candidate, unit = pairs$unit, baseline_score = pairs$baseline,
-             candidate_score = pairs$candidate, difference = rounded_differences(pairs))
-  }, tidy$pairs, names(tidy$pairs)))
+  tests <- tests[c(
+    "candidate",
+    "test",
+    "n",
+    "estimate",
+    "lower",
+    "upper",
+    "statistic",
+    "p_value",
+    "p_adjusted",
+    "note"
+  )]
+  differences <- stack_tables(Map(
+    function(pairs, candidate) {
+      table_of(
+        candidate = candidate,
+        unit = pairs$unit,
+        baseline_score = pairs$baseline,
+        candidate_score = pairs$candidate,
+        difference = rounded_differences(pairs)
+      )
+    },
+    tidy$pairs,
+    names(tidy$pairs)
+  ))
   settings$baseline <- tidy$baseline
-  tables <- list(tests = tests, differences = differences, findings = paired_findings(tests, tidy, settings))
+  tables <- list(
+    tests = tests,
+    differences = differences,
+    findings = paired_findings(tests, tidy, settings)
+  )
   new_result("paired", tables, tidy, settings)
 }
 
 paired_findings <- function(tests, tidy, settings) {
-  answers <- vapply(names(tidy$pairs), function(candidate) {
-    own <- tests[tests$candidate == candidate, ]
-    side <- function(row) {
-      if (is.na(row$p_adjusted) || row$p_adjusted >= 1 - settings$level) {
-        return(0)
+  answers <- vapply(
+    names(tidy$pairs),
+    function(candidate) {
+      own <- tests[tests$candidate == candidate, ]
+      side <- function(row) {
+        if (is.na(row$p_adjusted) || row$p_adjusted >= 1 - settings$level) {
+          return(0)
+        }
+        # The signed-rank statistic has a sign of its own, which the estimate can lack.
+        changed <- sum(rounded_differences(tidy$pairs[[candidate]]) != 0)
+        sign(if (row$test == "t") row$estimate else row$statistic - changed * (changed + 1) / 4)
       }
-      # The signed-rank statistic has a sign of its own, which the estimate can lack.
-      changed <- sum(rounded_differences(tidy$pairs[[candidate]]) != 0)
-      sign(if (row$test == "t") row$estimate else row$statistic - changed * (changed + 1) / 4)
-    }
-    t <- own[own$test == "t", ]
-    ranks <- own[own$test == "wilcoxon", ]
-    sides <- c(side(t), side(ranks))
-    sought <- c(`two-sided` = "different from", less = "lower than", greater = "higher than")
-    verdict <- if (sides[1] != sides[2]) {
-      paste0("The two paired tests disagree on whether ", candidate, " is ", sought[[settings$alternative]])
-    } else {
-      paste(candidate, "is", c("lower than", paste("not clearly", sought[[settings$alternative]]),
-                               "higher than")[sides[1] + 2])
-    }
-    p <- function(row) if (is.na(row$p_adjusted)) "no p-value" else p_text(row$p_adjusted)
-    paste0(
-      verdict, " ", tidy$baseline, ". The mean difference is ", with_interval(t), " over ",
-      counted(t$n, "pair"), " (t test: ", p(t), "; signed-rank test: ", p(ranks), ")."
-    )
-  }, "")
+      t <- own[own$test == "t", ]
+      ranks <- own[own$test == "wilcoxon", ]
+      sides <- c(side(t), side(ranks))
+      sought <- c(`two-sided` = "different from", less = "lower than", greater = "higher than")
+      verdict <- if (sides[1] != sides[2]) {
+        glue(
+          "The two paired tests disagree on whether {candidate} is ",
+          "{sought[[settings$alternative]]}"
+        )
+      } else {
+        paste(
+          candidate,
+          "is",
+          c("lower than", paste("not clearly", sought[[settings$alternative]]), "higher than")[
+            sides[1] + 2
+          ]
+        )
+      }
+      p <- function(row) if (is.na(row$p_adjusted)) "no p-value" else p_text(row$p_adjusted)
+      glue(
+        "{verdict} {tidy$baseline}. The mean difference is {with_interval(t)} over ",
+        "{counted(t$n, 'pair')} (t test: {p(t)}; signed-rank test: {p(ranks)})."
+      )
+    },
+    ""
+  )
   findings_table(list(
     design = paste0(
-      counted(length(answers), "candidate"), " against ", tidy$baseline, ", paired by ",
+      glue("{counted(length(answers), 'candidate')} against {tidy$baseline}, paired by "),
       if (is.null(tidy$columns$unit)) "row" else quoted(tidy$columns$unit),
       ". Differences are candidate minus baseline. A result is clear when its p-value",
-      if (length(answers) > 1) ", adjusted by Holm's method,", " is below ",
-      as_label(signif(1 - settings$level, 6)), ". Brackets hold ", level_percent(settings$level), " intervals."
+      if (length(answers) > 1) ", adjusted by Holm's method,",
+      glue(
+        " is below {as_label(signif(1 - settings$level, 6))}. Brackets hold ",
+        "{level_percent(settings$level)} intervals."
+      )
     ),
-    answer = answers, caution = tidy$notes
+    answer = answers,
+    caution = tidy$notes
   ))
 }

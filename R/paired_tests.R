@@ -8,14 +8,21 @@ paired_tests <- function(pairs, alternative, level) {
   scores <- merge_rounding(scores, abs(scores))
   own <- seq_len(nrow(pairs))
   tests <- stack_tables(list(
-    t_test(differences, tail), signed_rank_test(differences, tail),
+    t_test(differences, tail),
+    signed_rank_test(differences, tail),
     mann_whitney_test(scores[own], scores[-own], tail)
   ))
   tests$p_value <- switch(
     alternative,
-    less = tests$p_below, greater = tests$p_above, pmin(1, 2 * pmin(tests$p_below, tests$p_above))
+    less = tests$p_below,
+    greater = tests$p_above,
+    pmin(1, 2 * pmin(tests$p_below, tests$p_above))
   )
-  tests$note <- add_note(tests$note, is.na(tests$lower), "too few pairs for an interval at this level")
+  tests$note <- add_note(
+    tests$note,
+    is.na(tests$lower),
+    "too few pairs for an interval at this level"
+  )
   tests$lower[alternative == "less"] <- -Inf
   tests$upper[alternative == "greater"] <- Inf
   table_of(n = nrow(pairs), tests)
@@ -38,8 +45,14 @@ rounded_differences <- function(pairs) {
 # `p` holds the probabilities of a statistic at most, and at least, the one observed.
 test_row <- function(test, limits, statistic, p, note) {
   list(
-    test = test, estimate = limits[1], lower = limits[2], upper = limits[3], statistic = statistic,
-    p_below = min(1, p[1]), p_above = min(1, p[2]), note = note
+    test = test,
+    estimate = limits[1],
+    lower = limits[2],
+    upper = limits[3],
+    statistic = statistic,
+    p_below = min(1, p[1]),
+    p_above = min(1, p[2]),
+    note = note
   )
 }
 
@@ -51,7 +64,13 @@ t_test <- function(differences, tail) {
     return(test_row("t", limits, 0, c(1, 1), "all differences are 0"))
   }
   if (all(differences == differences[1])) {
-    return(test_row("t", limits, NA_real_, c(NA, NA), "all differences are equal, so t is undefined"))
+    return(test_row(
+      "t",
+      limits,
+      NA_real_,
+      c(NA, NA),
+      "all differences are equal, so t is undefined"
+    ))
   }
   t <- mean(differences) / se
   test_row("t", limits, t, pt(c(t, -t), df), "mean difference; exact for normal differences")
@@ -69,7 +88,11 @@ signed_rank_test <- function(differences, tail) {
   exact <- length(changed) < exact_limit
   p <- if (exact) {
     # Twice a mid-rank is whole, so the distribution over all signs is a convolution, ties or not.
-    mass <- Reduce(function(mass, step) (c(mass, numeric(step)) + c(numeric(step), mass)) / 2, 2 * ranks, 1)
+    mass <- Reduce(
+      function(mass, step) (c(mass, numeric(step)) + c(numeric(step), mass)) / 2,
+      2 * ranks,
+      1
+    )
     c(sum(mass[seq_along(mass) <= 2 * statistic + 1]), sum(mass[seq_along(mass) > 2 * statistic]))
   } else {
     normal_tails(statistic, sum(ranks) / 2, sqrt(sum(ranks^2) / 4))
@@ -84,10 +107,17 @@ signed_rank_test <- function(differences, tail) {
   halves <- sort(differences) / 2
   limits <- hodges_lehmann(halves, halves, total, depth, triangle = TRUE)
   zeros <- n - length(changed)
-  test_row("wilcoxon", limits, statistic, p, paste0(
-    "Hodges-Lehmann estimate; ", if (exact) "exact p-value" else "normal approximation",
-    if (zeros > 0) paste0("; ", counted(zeros, "zero difference"), " left out of the test")
-  ))
+  test_row(
+    "wilcoxon",
+    limits,
+    statistic,
+    p,
+    paste0(
+      "Hodges-Lehmann estimate; ",
+      if (exact) "exact p-value" else "normal approximation",
+      if (zeros > 0) paste0("; ", counted(zeros, "zero difference"), " left out of the test")
+    )
+  )
 }
 
 mann_whitney_test <- function(candidate, baseline, tail) {
@@ -106,9 +136,16 @@ mann_whitney_test <- function(candidate, baseline, tail) {
     normal_depth(n^2, sqrt(n^2 * (2 * n + 1) / 12), tail)
   }
   limits <- hodges_lehmann(sort(candidate), sort(-baseline), n^2, depth, triangle = FALSE)
-  test_row("mann_whitney", limits, statistic, p, paste(
-    "unpaired: ignores the pairing;", if (exact) "exact p-value" else "normal approximation"
-  ))
+  test_row(
+    "mann_whitney",
+    limits,
+    statistic,
+    p,
+    paste(
+      "unpaired: ignores the pairing;",
+      if (exact) "exact p-value" else "normal approximation"
+    )
+  )
 }
 
 normal_depth <- function(total, sd, tail) ceiling(total / 2 + qnorm(tail) * sd - 0.5)
@@ -124,6 +161,10 @@ hodges_lehmann <- function(a, b, total, depth, triangle) {
     last <- partners(bisect(function(limit) count(limit) - k, ends[1] - slack, ends[2] + slack, 64))
     max(a[last > 0] + b[last])
   }
-  middle <- mean(vapply(unique(c(floor((total + 1) / 2), ceiling((total + 1) / 2))), order_statistic, 1))
+  middle <- mean(vapply(
+    unique(c(floor((total + 1) / 2), ceiling((total + 1) / 2))),
+    order_statistic,
+    1
+  ))
   c(middle, if (depth < 1) c(NA, NA) else vapply(c(depth, total + 1 - depth), order_statistic, 1))
 }

@@ -8,13 +8,20 @@ map_in_parallel <- function(items, work) {
     return(lapply(items, work))
   }
   jit <- compiler::enableJIT(-1)
-  results <- parallel::mclapply(items, function(item) {
-    # A fork switches the byte compiler off.
-    compiler::enableJIT(jit)
-    tryCatch(work(item), error = identity)
-  }, mc.cores = cores, mc.set.seed = FALSE)
+  results <- parallel::mclapply(
+    items,
+    function(item) {
+      # A fork switches the byte compiler off.
+      compiler::enableJIT(jit)
+      tryCatch(work(item), error = identity)
+    },
+    mc.cores = cores,
+    mc.set.seed = FALSE
+  )
   for (result in results) {
-    if (is.null(result)) stop("A worker was killed. If memory is short, set MC_CORES=1.")
+    if (is.null(result)) {
+      stop("A worker was killed. If memory is short, set MC_CORES=1.")
+    }
     if (inherits(result, "error")) stop(result)
   }
   results

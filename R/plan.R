@@ -16,30 +16,59 @@
 #' @examples
 #' plan(example_runs(), metrics = "f1", difference = 0.02, run_cost = 1, sample_cost = 20)
 #' @export
-plan <- function(runs, metrics, model = NULL, amount = NULL, sample = NULL, init = NULL,
-                 by = NULL, average_over = NULL, scale = NULL, level = 0.9, shared_samples = TRUE,
-                 width = NULL, difference = NULL, power = 0.8, run_cost = 1, sample_cost = 0,
-                 min_inits = 1) {
+plan <- function(
+  runs,
+  metrics,
+  model = NULL,
+  amount = NULL,
+  sample = NULL,
+  init = NULL,
+  by = NULL,
+  average_over = NULL,
+  scale = NULL,
+  level = 0.9,
+  shared_samples = TRUE,
+  width = NULL,
+  difference = NULL,
+  power = 0.8,
+  run_cost = 1,
+  sample_cost = 0,
+  min_inits = 1
+) {
   if (is.null(width) == is.null(difference)) {
     refuse("Give either `width`, for the precision of each mean, or `difference`, for power.")
   }
   study <- open_study(runs, metrics, mget(role_names), scale, shared_samples, level, seed = 0)
-  settings <- c(study$settings[names(study$settings) != "seed"], list(
-    run_cost = check_positive(run_cost, "run_cost"),
-    sample_cost = check_number(sample_cost, "sample_cost", 0),
-    min_inits = check_number(min_inits, "min_inits", 1, most_inits, whole = TRUE)
-  ), if (is.null(width)) {
-    list(difference = check_positive(difference, "difference"), power = check_number(power, "power", 0.5, 0.999))
-  } else {
-    list(width = check_positive(width, "width"))
-  })
+  settings <- c(
+    study$settings[names(study$settings) != "seed"],
+    list(
+      run_cost = check_positive(run_cost, "run_cost"),
+      sample_cost = check_number(sample_cost, "sample_cost", 0),
+      min_inits = check_number(min_inits, "min_inits", 1, most_inits, whole = TRUE)
+    ),
+    if (is.null(width)) {
+      list(
+        difference = check_positive(difference, "difference"),
+        power = check_number(power, "power", 0.5, 0.999)
+      )
+    } else {
+      list(width = check_positive(width, "width"))
+    }
+  )
   opened <- views_of(study$tidy, settings)
   options <- stack_tables(lapply(opened$views, function(view) {
     label_table(stack_tables(lapply(view$fields, plan_options, view = view)), view)
   }))
   if (is.null(options)) {
-    refuse("The pilot has nothing to plan from: ", if (is.null(width)) "`difference` needs two models" else
-      "`width` needs a model", " with repeated runs whose scores vary.")
+    refuse(
+      "The pilot has nothing to plan from: ",
+      if (is.null(width)) {
+        "`difference` needs two models"
+      } else {
+        "`width` needs a model"
+      },
+      " with repeated runs whose scores vary."
+    )
   }
   amounts <- combination(options[c("group", "metric", "amount")])
   cheapest <- order(amounts, options$cost, options$inits)
@@ -57,7 +86,10 @@ most_samples <- 10000
 # variance at their estimates, then at their upper limits.
 plan_needs <- function(view, cells) {
   parts <- function(summary) {
-    limits <- cell_estimates(summary, (1 - view$level) / 2, "bayes")[, , c("estimate", "upper"), drop = FALSE]
+    limits <- cell_estimates(summary, (1 - view$level) / 2, "bayes")[,,
+      c("estimate", "upper"),
+      drop = FALSE
+    ]
     # With no split to go by, only more samples can be relied on to help.
     unrepeated <- summary$kind == "unrepeated"
     limits[unrepeated, "var_data", ] <- limits[unrepeated, "var_total", ]
@@ -70,10 +102,13 @@ plan_needs <- function(view, cells) {
     return(setNames(lapply(seq_along(cells), function(row) single[row, , drop = FALSE]), models))
   }
   pairs <- utils::combn(length(cells), 2, simplify = FALSE)
-  setNames(lapply(pairs, function(pair) {
-    summary <- difference_cell(view, cells[pair])
-    if (is.null(summary)) single[pair, ] else parts(summary)
-  }), vapply(pairs, function(pair) paste(models[pair], collapse = " vs "), ""))
+  setNames(
+    lapply(pairs, function(pair) {
+      summary <- difference_cell(view, cells[pair])
+      if (is.null(summary)) single[pair, ] else parts(summary)
+    }),
+    vapply(pairs, function(pair) paste(models[pair], collapse = " vs "), "")
+  )
 }
 
 # The differences between two cells on their shared samples, summarised as if they were one
@@ -114,7 +149,9 @@ plan_options <- function(view, field) {
   fixed <- all(summary$samples[usable] == 1)
   cells <- usable[fixed | summary$samples[usable] > 1]
   for_power <- is.null(view$width)
-  needs <- if (length(cells) > for_power) Filter(function(need) any(need > 0), plan_needs(view, cells))
+  needs <- if (length(cells) > for_power) {
+    Filter(function(need) any(need > 0), plan_needs(view, cells))
+  }
   if (length(needs) == 0) {
     return(NULL)
   }
@@ -129,59 +166,30 @@ plan_options <- function(view, field) {
   worst <- function(samples, columns = 1:2) apply(badness(samples, columns), 2, max)
   allowed <- if (for_power) -view$power else view$width
   samples <- ceiling(bisect(
-    function(samples) allowed - worst(ceiling(samples)), rep(1, length(inits)),
-    rep(most_samples, length(inits)), steps = 30
+    function(samples) allowed - worst(ceiling(samples)),
+    rep(1, length(inits)),
+    rep(most_samples, length(inits)),
+    steps = 30
   ))
   reached <- ifelse(worst(samples) <= allowed, 1, NA)
   hardest <- max.col(t(badness(samples, 1:2)), "first")
   runs <- samples * inits * length(cells)
   data_sets <- if (fixed) 0 else samples * length(unique(view$units$block[cells]))
   table_of(
-    amount = field$amount, samples = as.integer(reached * if (fixed) 1 else samples),
-    inits = as.integer(reached * if (fixed) samples else inits), runs = as.integer(reached * runs),
+    amount = field$amount,
+    samples = as.integer(reached * if (fixed) 1 else samples),
+    inits = as.integer(reached * if (fixed) samples else inits),
+    runs = as.integer(reached * runs),
     cost = reached * (runs * view$run_cost + data_sets * view$sample_cost),
-    achieved = reached * abs(worst(samples)), achieved_worst = reached * abs(worst(samples, 3:4)),
-    limited_by = names(needs)[hardest], var_data = colSums(variances)[1, hardest],
+    achieved = reached * abs(worst(samples)),
+    achieved_worst = reached * abs(worst(samples, 3:4)),
+    limited_by = names(needs)[hardest],
+    var_data = colSums(variances)[1, hardest],
     var_train = colSums(variances)[2, hardest],
-    note = ifelse(is.na(reached), paste("out of reach with", whole_number(most_samples), "samples"), NA_character_)
-  )
-}
-
-plan_findings <- function(best, tidy, settings, notes) {
-  for_power <- is.null(settings$width)
-  figure <- function(value) if (for_power) percent(value) else to_precision(value, value)
-  answers <- each_row(best, function(row) {
-    opening(row$amount, list(amount_column = tidy$columns$amount), if (is.na(row$cost)) {
-      paste0(if (is.na(row$amount)) "The" else "the", " goal is ", row$note, ".")
-    } else {
-      paste0(
-        counted(row$samples, "sample"), " with ", counted(row$inits, "initialisation"),
-        if (row$samples > 1) " each", " (", counted(row$runs, "run"), ", cost ",
-        format(signif(row$cost, 4), big.mark = ",", scientific = FALSE), ") ",
-        if (row$samples > 1) "give a " else "gives a ", if (for_power) "power" else "width", " of ",
-        figure(row$achieved), ", or ", figure(row$achieved_worst), " at worst."
-      )
-    })
-  })
-  goal <- if (for_power) {
-    paste0("a chance of ", level_percent(settings$power), " that each pair of models shows a true difference of ",
-           as_label(settings$difference))
-  } else {
-    paste0("an expected interval width of ", as_label(settings$width), " for every model's mean")
-  }
-  overall <- findings_table(list(
-    design = paste0("The goal is ", goal, ". A run costs ", as_label(settings$run_cost),
-                    " and a new data sample ", as_label(settings$sample_cost), "."),
-    caution = c(
-      tidy$notes, notes,
-      "The variances come from the pilot. \"At worst\" puts them at their upper limits.",
-      if (any(best$inits == 1 & best$samples > 1, na.rm = TRUE)) {
-        "One initialisation a sample cannot split the variance. Ask for at least 2 if you need the split."
-      }
+    note = ifelse(
+      is.na(reached),
+      paste("out of reach with", whole_number(most_samples), "samples"),
+      NA_character_
     )
-  ))
-  stack_tables(list(
-    table_of(group = NA_integer_, metric = NA_character_, overall),
-    table_of(best[c("group", "metric")], topic = "answer", text = answers)
-  ))
+  )
 }

@@ -12,15 +12,20 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   rows <- split[order(signif(cells$msw[split] / max(cells$msw[split]), 6), cells$mean[split])]
   pool <- cell_rows(cells, rows)
   models <- unique(labels$model[rows])
-  terms <- regression_terms(match(labels$model[rows], models), centred_log_amount(labels$amount[rows]))
+  terms <- regression_terms(
+    match(labels$model[rows], models),
+    centred_log_amount(labels$amount[rows])
+  )
   centre <- lapply(rough_log_sds(pool), median)
   own <- seq_along(rows)
   sampler <- pooled_sampler(
-    standardised(pool, exp(centre$train)), terms,
-    list(train = 0, data = round(centre$data - centre$train, 5)), prior
+    standardised(pool, exp(centre$train)),
+    terms,
+    list(train = 0, data = round(centre$data - centre$train, 5)),
+    prior
   )
   run <- run_to_convergence(sampler, length(rows))
-  run$draws[, , own, ] <- run$draws[, , own, ] + centre$train
+  run$draws[,, own, ] <- run$draws[,, own, ] + centre$train
   posterior <- unpack_pooled(run$draws, terms)
   draws <- complete_draws(pool, exp(2 * posterior$train$log_sd), exp(2 * posterior$data$log_sd))
   tail <- (1 - level) / 2
@@ -29,11 +34,17 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   fit$draws <- draws_array(nrow(cells))
   fit$draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)
   fit$cells <- table_of(
-    cell = rows, pooled_checks(pool, posterior, terms, centre, prior),
-    rhat = pmax(run$rhat[own, 1], run$rhat[own, 2]), ess = pmin(run$ess[own, 1], run$ess[own, 2])
+    cell = rows,
+    pooled_checks(pool, posterior, terms, centre, prior),
+    rhat = pmax(run$rhat[own, 1], run$rhat[own, 2]),
+    ess = pmin(run$ess[own, 1], run$ess[own, 2])
   )[order(rows), ]
   fit$parameters <- pooled_parameters(posterior, models, centre, run, level)
-  fit$notes[rows] <- if (all(has_converged(run$rhat, run$ess))) NA else "the sampler did not converge"
+  fit$notes[rows] <- if (all(has_converged(run$rhat, run$ess))) {
+    NA
+  } else {
+    "the sampler did not converge"
+  }
   conflict <- seq_len(nrow(cells)) %in% fit$cells$cell[fit$cells$conflict]
   fit$notes <- add_note(fit$notes, conflict, "conflicts with the pool: prefer the bayes interval")
   fit
@@ -51,22 +62,27 @@ standardised <- function(pool, unit) {
 
 # Amounts without a logarithm give no trend. A baseline sits at the centre.
 centred_log_amount <- function(amount) {
-  if (!is.numeric(amount) || any(amount <= 0 | is.infinite(amount), na.rm = TRUE) ||
-        length(unique(amount[!is.na(amount)])) < 2) {
+  if (
+    !is.numeric(amount) ||
+      any(amount <= 0 | is.infinite(amount), na.rm = TRUE) ||
+      length(unique(amount[!is.na(amount)])) < 2
+  ) {
     return(rep(0, length(amount)))
   }
   x <- log(amount) - mean(sort(log(amount)))
   replace(x, is.na(x), 0)
 }
 
-row_quantiles <- function(draws, tail) t(apply(draws, 1, quantile, c(0.5, tail, 1 - tail), names = FALSE))
+row_quantiles <- function(draws, tail) {
+  t(apply(draws, 1, quantile, c(0.5, tail, 1 - tail), names = FALSE))
+}
 
 has_converged <- function(rhat, ess) rhat < 1.01 & ess >= 400
 
 # Lengthens the chains, thinning to the same number of draws, until they have converged.
 run_to_convergence <- function(sampler, cells, thinnings = c(3, 4, 6, 8, 12, 16, 24)) {
   diagnose <- function(measure, rows = TRUE) {
-    suppressWarnings(apply(draws[, , rows, , drop = FALSE], 3:4, measure))
+    suppressWarnings(apply(draws[,, rows, , drop = FALSE], 3:4, measure))
   }
   draws <- sampler(draws_per_chain, thinnings[1])
   for (round in seq_along(thinnings)) {
@@ -76,8 +92,15 @@ run_to_convergence <- function(sampler, cells, thinnings = c(3, 4, 6, 8, 12, 16,
       draws[-old, , , ] <- sampler(draws_per_chain - length(old), thinnings[round])
     }
     # The regression's parameters are few and the slowest to mix, so they are checked first.
-    if (round == length(thinnings) || all(has_converged(diagnose(posterior::rhat, -seq_len(cells)), Inf))) {
-      run <- list(draws = draws, rhat = diagnose(posterior::rhat), ess = diagnose(posterior::ess_bulk))
+    if (
+      round == length(thinnings) ||
+        all(has_converged(diagnose(posterior::rhat, -seq_len(cells)), Inf))
+    ) {
+      run <- list(
+        draws = draws,
+        rhat = diagnose(posterior::rhat),
+        ess = diagnose(posterior::ess_bulk)
+      )
       if (all(has_converged(run$rhat, run$ess))) break
     }
   }
@@ -87,12 +110,14 @@ run_to_convergence <- function(sampler, cells, thinnings = c(3, 4, 6, 8, 12, 16,
 # For each component, its parameters by name, each as a matrix with a column for each draw.
 unpack_pooled <- function(draws, terms) {
   sizes <- c(
-    log_sd = length(terms$intercept$index), vapply(terms, function(term) ncol(term$member), 1),
-    model_scale = if (!is.null(terms$model)) 1, cell_scale = 1
+    log_sd = length(terms$intercept$index),
+    vapply(terms, function(term) ncol(term$member), 1),
+    model_scale = if (!is.null(terms$model)) 1,
+    cell_scale = 1
   )
   rows <- split(seq_len(sum(sizes)), factor(rep(names(sizes), sizes), names(sizes)))
   lapply(c(train = 1, data = 2), function(component) {
-    flat <- t(matrix(draws[, , , component], ncol = sum(sizes)))
+    flat <- t(matrix(draws[,,, component], ncol = sum(sizes)))
     lapply(rows, function(own) flat[own, , drop = FALSE])
   })
 }
@@ -105,10 +130,19 @@ pooled_parameters <- function(posterior, models, centre, run, level) {
     limits <- row_quantiles(do.call(rbind, parameters), (1 - level) / 2)
     own <- nrow(posterior$train$log_sd) + seq_along(name)
     table_of(
-      component = names(posterior)[component], parameter = name,
-      model = replace(rep(NA, length(name)), name == "model", models[seq_len(sum(name == "model"))]),
-      estimate = limits[, 1], lower = limits[, 2], upper = limits[, 3], level = level,
-      rhat = run$rhat[own, component], ess = run$ess[own, component]
+      component = names(posterior)[component],
+      parameter = name,
+      model = replace(
+        rep(NA, length(name)),
+        name == "model",
+        models[seq_len(sum(name == "model"))]
+      ),
+      estimate = limits[, 1],
+      lower = limits[, 2],
+      upper = limits[, 3],
+      level = level,
+      rhat = run$rhat[own, component],
+      ess = run$ess[own, component]
     )
   }))
 }

@@ -2,17 +2,24 @@
 pooled_checks <- function(pool, posterior, terms, centre, prior) {
   own <- predictive_p(pool, posterior$train$log_sd, posterior$data$log_sd)
   # The same check with a fresh cell deviation asks whether the other cells predict this one.
-  fresh <- Map(function(parameters, centre) {
-    trend <- Map(function(term, value) term$design %*% value, terms, parameters[names(terms)])
-    trend <- Reduce(`+`, trend, centre)
-    trend + by_column(parameters$cell_scale, nrow(trend)) * rt(length(trend), 3)
-  }, posterior, centre)
+  fresh <- Map(
+    function(parameters, centre) {
+      trend <- Map(function(term, value) term$design %*% value, terms, parameters[names(terms)])
+      trend <- Reduce(`+`, trend, centre)
+      trend + by_column(parameters$cell_scale, nrow(trend)) * rt(length(trend), 3)
+    },
+    posterior,
+    centre
+  )
   mixed <- predictive_p(pool, fresh$train, fresh$data)
   p_pool <- pmin(1, 4 * pmin(mixed$within, 1 - mixed$within, mixed$between, 1 - mixed$between))
   log_prior <- Reduce(`+`, lapply(posterior, log_prior_density, prior))
   shifts <- lapply(posterior, function(parameters) prior_shift(parameters$log_sd, log_prior))
   table_of(
-    p_within = own$within, p_between = own$between, p_pool = p_pool, conflict = p_pool < 0.02,
+    p_within = own$within,
+    p_between = own$between,
+    p_pool = p_pool,
+    conflict = p_pool < 0.02,
     prior_shift = pmax(abs(shifts$train), abs(shifts$data))
   )
 }
@@ -23,7 +30,10 @@ predictive_p <- function(pool, log_sd_train, log_sd_data) {
   var_train <- exp(2 * log_sd_train)
   between <- marginal(pool, exp(2 * (log_sd_data - log_sd_train)))$q - pool$ssw
   beyond <- function(ss, df) rowMeans(pchisq(ss / var_train, df, lower.tail = FALSE), na.rm = TRUE)
-  list(within = beyond(pool$ssw, pool$runs - pool$samples), between = beyond(between, pool$samples - 1))
+  list(
+    within = beyond(pool$ssw, pool$runs - pool$samples),
+    between = beyond(between, pool$samples - 1)
+  )
 }
 
 log_prior_density <- function(parameters, prior) {

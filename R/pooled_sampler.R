@@ -15,11 +15,14 @@ regression_terms <- function(model, x) {
     list(index = index, x = x, member = member, design = member * x, squares = member * x^2)
   }
   all <- rep(1L, length(model))
-  Filter(Negate(is.null), list(
-    intercept = term(all, 1),
-    slope = if (any(x != 0)) term(all, x),
-    model = if (max(model) > 1) term(model, 1)
-  ))
+  Filter(
+    Negate(is.null),
+    list(
+      intercept = term(all, 1),
+      slope = if (any(x != 0)) term(all, x),
+      model = if (max(model) > 1) term(model, 1)
+    )
+  )
 }
 
 # The state of one SD's regression. `log_sd` is measured from the centre of the intercept's prior.
@@ -112,7 +115,8 @@ recentre_models <- function(state, prior) {
   effects <- state$value$model
   models <- nrow(effects)
   total <- models / state$model_scale^2 + 1 / prior$intercept^2
-  pull <- .colSums(effects, models, chains) / state$model_scale^2 -
+  pull <- .colSums(effects, models, chains) /
+    state$model_scale^2 -
     state$value$intercept / prior$intercept^2
   change <- pull / total + rnorm(chains) / sqrt(total)
   state$value$intercept <- state$value$intercept + change
@@ -179,15 +183,21 @@ pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
     sweep(data, train, tuning)
   }
   snapshot <- function(state, centre) {
-    rbind(centre + state$log_sd, do.call(rbind, state$value),
-          if (!is.null(terms$model)) state$model_scale, state$cell_scale)
+    rbind(
+      centre + state$log_sd,
+      do.call(rbind, state$value),
+      if (!is.null(terms$model)) state$model_scale,
+      state$cell_scale
+    )
   }
   for (iteration in 1:250) {
     iterate(tuning = 1 / sqrt(iteration))
   }
   function(kept, thin) {
     snapshots <- replicate(kept, {
-      for (iteration in seq_len(thin)) iterate()
+      for (iteration in seq_len(thin)) {
+        iterate()
+      }
       c(snapshot(train, centre$train), snapshot(data, centre$data))
     })
     dim(snapshots) <- c(nrow(snapshots) / (2 * chains), chains, 2, kept)

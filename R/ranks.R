@@ -43,9 +43,14 @@ ranks_table <- function(view, field, pairs) {
   rounding <- 16 * .Machine$double.eps * max(abs(sums$mean[cells]))
   behind <- -view$direction * sums$mean[cells]
   table <- table_of(
-    cell = cells, amount = field$amount, rank = 1 + colSums(outer(behind, behind - rounding, "<")),
-    mean = sums$mean[cells], standing = standings(cells, known, pairs, view$direction),
-    p_best_mean = NA_real_, p_best_run = NA_real_, p_wrong_pick = NA_real_,
+    cell = cells,
+    amount = field$amount,
+    rank = 1 + colSums(outer(behind, behind - rounding, "<")),
+    mean = sums$mean[cells],
+    standing = standings(cells, known, pairs, view$direction),
+    p_best_mean = NA_real_,
+    p_best_run = NA_real_,
+    p_wrong_pick = NA_real_,
     note = ifelse(known, NA, "a single run cannot be ranked")
   )
   if (sum(known) < 2) {
@@ -81,12 +86,17 @@ predictions_table <- function(cells, level) {
   scatter <- unsplit_scatter(cells)
   between <- scatter$variance * (1 + 1 / scatter$count)
   noise <- unaveraged_noise(cells)
-  df <- (between + noise)^2 / (between^2 / scatter$df + noise^2 / pmax(1, cells$runs - cells$samples))
+  df <- (between + noise)^2 /
+    (between^2 / scatter$df + noise^2 / pmax(1, cells$runs - cells$samples))
   limits <- t_interval(cells$mean, sqrt(between + noise), df, (1 - level) / 2)
   note <- replace(kind_notes[cells$kind], cells$kind %in% c("unrepeated", "tied"), NA)
   note[cells$kind == "fixed"] <- "for another run on the same data"
   table_of(
-    cell = seq_len(nrow(cells)), estimate = limits[, 1], lower = limits[, 2], upper = limits[, 3],
-    level = level, note = note
+    cell = seq_len(nrow(cells)),
+    estimate = limits[, 1],
+    lower = limits[, 2],
+    upper = limits[, 3],
+    level = level,
+    note = note
   )
 }

@@ -6,8 +6,12 @@ reml_estimates <- function(cells, tail) {
   at <- marginal(cells, ratio)
   var_train <- at$q / (cells$runs - 1)
   limits <- profile_limits(cells, qchisq(1 - 2 * tail, 1))
-  limits[, , "estimate"] <- cbind(
-    cells$mean + at$shift, ratio * var_train, var_train, (1 + ratio) * var_train, share_of(ratio)
+  limits[,, "estimate"] <- cbind(
+    cells$mean + at$shift,
+    ratio * var_train,
+    var_train,
+    (1 + ratio) * var_train,
+    share_of(ratio)
   )
   limits
 }
@@ -36,14 +40,23 @@ profile_limits <- function(cells, critical) {
   from[height(0 * best) <= ceiling] <- 0
   to <- bisect(function(t) height(t) - ceiling, best, best + 3 + critical, 40)
   extreme <- function(extent) {
-    vapply(c(-1, 1), function(side) {
-      side * maximum(function(t) {
-        ratio <- ratio_at(cells, t)
-        at <- marginal(cells, ratio)
-        slack <- pmax(1e-14, ceiling - ml_deviance(cells, at)) / cells$runs
-        side * extent(at, ratio, slack, side)
-      }, from, to)
-    }, best)
+    vapply(
+      c(-1, 1),
+      function(side) {
+        side *
+          maximum(
+            function(t) {
+              ratio <- ratio_at(cells, t)
+              at <- marginal(cells, ratio)
+              slack <- pmax(1e-14, ceiling - ml_deviance(cells, at)) / cells$runs
+              side * extent(at, ratio, slack, side)
+            },
+            from,
+            to
+          )
+      },
+      best
+    )
   }
   variance <- function(multiple) {
     extreme(function(at, ratio, slack, side) {
@@ -51,9 +64,10 @@ profile_limits <- function(cells, critical) {
     })
   }
   limits <- interval_array(length(best))
-  limits[, "mean", -1] <- cells$mean + extreme(function(at, ratio, slack, side) {
-    at$shift + side * sqrt(at$q / at$weight * expm1(slack))
-  })
+  limits[, "mean", -1] <- cells$mean +
+    extreme(function(at, ratio, slack, side) {
+      at$shift + side * sqrt(at$q / at$weight * expm1(slack))
+    })
   limits[, "var_train", -1] <- variance(function(ratio) 1)
   limits[, "var_total", -1] <- variance(function(ratio) 1 + ratio)
   limits[, "var_data", -1] <- variance(identity)

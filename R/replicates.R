@@ -3,12 +3,15 @@
 # Unused columns that look like labels or settings, not like measurements.
 label_columns <- function(table, columns) {
   unused <- table$columns[!names(table$columns) %in% c(unlist(columns), "")]
-  Filter(function(column) {
-    distinct <- unique(as_label(column))
-    number <- suppressWarnings(as.numeric(chartr(",", ".", distinct[!is.na(distinct)])))
-    fractional <- mean(number != round(number) & !is.na(number))
-    length(distinct) > 1 && (fractional < 0.5 || length(distinct) <= length(column) / 4)
-  }, unused)
+  Filter(
+    function(column) {
+      distinct <- unique(as_label(column))
+      number <- suppressWarnings(as.numeric(chartr(",", ".", distinct[!is.na(distinct)])))
+      fractional <- mean(number != round(number) & !is.na(number))
+      length(distinct) > 1 && (fractional < 0.5 || length(distinct) <= length(column) / 4)
+    },
+    unused
+  )
 }
 
 refuse_no_replicates <- function(table, columns) {
@@ -31,23 +34,29 @@ check_distinct_rows <- function(runs, table, columns) {
   if (!anyDuplicated(key)) {
     return(invisible())
   }
-  gain <- vapply(label_columns(table, columns), function(column) {
-    (max(combination(list(key, column))) - max(key)) / length(unique(column))
-  }, 1)
+  gain <- vapply(
+    label_columns(table, columns),
+    function(column) {
+      (max(combination(list(key, column))) - max(key)) / length(unique(column))
+    },
+    1
+  )
   apart <- names(sort(gain[gain > 0], decreasing = TRUE))
   if (length(apart) == 0 && is.null(columns$init)) {
     return(invisible())
   }
   free <- setdiff(c("model", "amount", "sample", "init"), names(columns))
   refuse(
-    capitalised(rows_named(table$rows[key == key[anyDuplicated(key)]])), " have the same ",
-    listing(quoted(unlist(columns[names(columns) != "metrics"]))),
-    ", so they cannot be counted as independent runs. ",
+    capitalised(rows_named(table$rows[key == key[anyDuplicated(key)]])),
+    glue(
+      " have the same {listing(quoted(unlist(columns[names(columns) != 'metrics'])))}, so they ",
+      "cannot be counted as independent runs. "
+    ),
     if (length(apart) > 0) {
-      paste0(
-        "Columns that tell such rows apart: ", listing(quoted(apart)), ". Give each its part: ",
-        paste(sprintf("`%s`, ", free), collapse = ""),
-        "`by` for separate analyses, or `average_over` for rows of one run."
+      glue(
+        "Columns that tell such rows apart: {listing(quoted(apart))}. Give each its part: ",
+        "{paste(sprintf('`%s`, ', free), collapse = '')}`by` for separate analyses, or ",
+        "`average_over` for rows of one run."
       )
     } else {
       "No other column tells them apart. Delete the repeated rows, or give each run its own label."
@@ -61,11 +70,11 @@ check_partly_blank <- function(runs, role, within, table, columns) {
   key <- combination(runs[within])
   stray <- blank & key %in% key[!blank]
   if (any(stray)) {
-    refuse(
-      "Column ", quoted(columns[[role]]), " is empty in ", rows_named(table$rows[stray]),
-      " but filled for other runs of the same model. Fill it in (merged cells leave gaps), ",
-      "or give a baseline with fixed data a model name of its own."
-    )
+    refuse(glue(
+      "Column {quoted(columns[[role]])} is empty in {rows_named(table$rows[stray])} but ",
+      "filled for other runs of the same model. Fill it in (merged cells leave gaps), or give ",
+      "a baseline with fixed data a model name of its own."
+    ))
   }
 }
 

@@ -23,5 +23,7 @@ normal_quantiles <- function(kind, residual, df) {
   score <- sort(-sign(t) * qnorm(pt(-abs(t), df - 1, log.p = TRUE), log.p = TRUE))
   position <- seq_along(score)
   kept <- pmin(position, rev(position)) <= 40 | position %% ceiling(length(score) / 120) == 0
-  table_of(kind = kind, expected = qnorm((position - 0.5) / length(score)), residual = score)[kept, ]
+  table_of(kind = kind, expected = qnorm((position - 0.5) / length(score)), residual = score)[
+    kept,
+  ]
 }

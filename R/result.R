@@ -11,13 +11,20 @@ new_result <- function(kind, tables, tidy, settings) {
     class = c(paste0("varsplit_", kind), "varsplit_result"),
     groups = groups,
     about = list(
-      kind = kind, input = tidy$input, columns = tidy$columns, by = I(as.character(names(groups))),
+      kind = kind,
+      input = tidy$input,
+      columns = tidy$columns,
+      by = I(as.character(names(groups))),
       amounts = I(if (is.null(tidy$amounts)) character() else tidy$amounts),
       settings = Filter(length, settings),
-      versions = Filter(length, list(
-        varsplit = varsplit_version, R = format(getRversion()),
-        posterior = if (isTRUE(settings$pooled)) format(utils::packageVersion("posterior"))
-      ))
+      versions = Filter(
+        length,
+        list(
+          varsplit = varsplit_version,
+          R = format(getRversion()),
+          posterior = if (isTRUE(settings$pooled)) format(utils::packageVersion("posterior"))
+        )
+      )
     )
   )
 }
@@ -46,9 +53,12 @@ front_page <- function(result) {
     design = text_of("design"),
     answers = lapply(unique(heading), function(name) {
       text <- answers$text[heading %in% name]
-      list(heading = if (!is.na(name)) name, text = I(
-        if (all(answers$topic == "answer")) text else paste(text, collapse = " ")
-      ))
+      list(
+        heading = if (!is.na(name)) name,
+        text = I(
+          if (all(answers$topic == "answer")) text else paste(text, collapse = " ")
+        )
+      )
     }),
     cautions = text_of("caution")
   )
@@ -59,7 +69,8 @@ print.varsplit_result <- function(x, ...) {
   page <- front_page(x)
   section <- function(heading, text) c(heading, strwrap(text, indent = 2, exdent = 2), "")
   writeLines(c(
-    strwrap(page$design), "",
+    strwrap(page$design),
+    "",
     unlist(lapply(page$answers, function(answer) section(answer$heading, answer$text))),
     if (length(page$cautions) > 0) section("Cautions", page$cautions),
     strwrap(paste("Tables:", toString(names(Filter(nrow, unclass(x))))), exdent = 2)

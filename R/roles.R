@@ -28,17 +28,27 @@ tidy_runs <- function(table, metrics, roles) {
   amount[tolower(amount) %in% setdiff(missing_words, "none")] <- NA
   keys <- lapply(setNames(nm = columns$by), required)
   runs <- table_of(
-    group = combination(keys, length(table$rows)), model = required(columns$model),
-    amount = amount, sample = label(columns$sample), init = label(columns$init)
+    group = combination(keys, length(table$rows)),
+    model = required(columns$model),
+    amount = amount,
+    sample = label(columns$sample),
+    init = label(columns$init)
   )
   check_partly_blank(runs, "amount", c("group", "model"), table, columns)
   check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
   check_distinct_rows(runs, table, columns)
   tidy <- list(
-    runs = runs, scores = check_magnitude(numbers[columns$metrics], table$rows),
-    rows = table$rows, groups = lapply(keys, `[`, !duplicated(runs$group)), columns = columns,
-    amounts = amounts_in_order(amount, if (!is.null(columns$amount)) table$columns[[columns$amount]]),
-    notes = table$notes, input = table$input
+    runs = runs,
+    scores = check_magnitude(numbers[columns$metrics], table$rows),
+    rows = table$rows,
+    groups = lapply(keys, `[`, !duplicated(runs$group)),
+    columns = columns,
+    amounts = amounts_in_order(
+      amount,
+      if (!is.null(columns$amount)) table$columns[[columns$amount]]
+    ),
+    notes = table$notes,
+    input = table$input
   )
   if (!is.null(columns$average_over)) {
     tidy <- average_runs(tidy, required(columns$average_over))
@@ -87,11 +97,16 @@ average_runs <- function(tidy, part) {
     drop(rowsum(replace(score, !counted, 0), run) / rowsum(as.double(counted), run))
   })
   sizes <- range(tabulate(run))
-  tidy$notes <- c(tidy$notes, paste0(
-    "Each run is the mean of its ", paste(unique(sizes), collapse = " to "), " rows, one for each ",
-    quoted(tidy$columns$average_over), ".",
-    if (sizes[1] < sizes[2]) " Runs that cover different rows may not be comparable."
-  ))
+  tidy$notes <- c(
+    tidy$notes,
+    paste0(
+      glue(
+        "Each run is the mean of its {paste(unique(sizes), collapse = ' to ')} rows, one for ",
+        "each {quoted(tidy$columns$average_over)}."
+      ),
+      if (sizes[1] < sizes[2]) " Runs that cover different rows may not be comparable."
+    )
+  )
   tidy$runs <- tidy$runs[first, ]
   tidy$rows <- tidy$rows[first]
   tidy

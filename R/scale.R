@@ -9,8 +9,10 @@ rescale <- function(score, scale, metric, rows) {
   outside <- which(known & (score < 0 | score > top))
   if (length(outside) > 0) {
     refuse(
-      "Column ", quoted(metric), " holds ", as_label(score[outside[1]]), " in row ",
-      rows[outside[1]], ", but the ", scale, " scale needs scores ",
+      glue(
+        "Column {quoted(metric)} holds {as_label(score[outside[1]])} in row {rows[outside[1]]}, ",
+        "but the {scale} scale needs scores "
+      ),
       if (scale == "logit") "from 0 to 1. Divide percentages by 100" else "of 0 or more. Fix them",
       ", or leave out `scale`."
     )
@@ -20,18 +22,30 @@ rescale <- function(score, scale, metric, rows) {
   score[known] <- on_scale(pmin(pmax(score[known], inset), top - inset), scale)
   note <- if (any(distance == 0)) {
     paste0(
-      counted(sum(distance == 0), "score"), " of ", metric, " at ",
-      if (scale == "logit") "0 or 1" else "0", " moved inward by ", format(inset, digits = 3),
-      " for the ", scale, " scale."
+      glue("{counted(sum(distance == 0), 'score')} of {metric} at "),
+      if (scale == "logit") "0 or 1" else "0",
+      glue(" moved inward by {format(inset, digits = 3)} for the {scale} scale.")
     )
   }
   list(score = score, note = note)
 }
 
 on_scale <- function(score, scale) {
-  if (is.null(scale)) score else if (scale == "logit") qlogis(score) else log(score)
+  if (is.null(scale)) {
+    score
+  } else if (scale == "logit") {
+    qlogis(score)
+  } else {
+    log(score)
+  }
 }
 
 off_scale <- function(value, scale) {
-  if (is.null(scale)) value else if (scale == "logit") plogis(value) else exp(value)
+  if (is.null(scale)) {
+    value
+  } else if (scale == "logit") {
+    plogis(value)
+  } else {
+    exp(value)
+  }
 }

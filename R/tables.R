@@ -3,9 +3,12 @@
 # data.frame() without its checks, which cost more than most estimators here.
 table_of <- function(...) {
   columns <- Filter(Negate(is.null), list(...))
-  columns <- do.call(c, lapply(seq_along(columns), function(i) {
-    if (is.list(columns[[i]])) as.list(columns[[i]]) else columns[i]
-  }))
+  columns <- do.call(
+    c,
+    lapply(seq_along(columns), function(i) {
+      if (is.list(columns[[i]])) as.list(columns[[i]]) else columns[i]
+    })
+  )
   rows <- if (any(lengths(columns) == 0)) 0 else max(lengths(columns))
   list2DF(lapply(columns, function(column) rep_len(unname(column), rows)))
 }
@@ -39,8 +42,17 @@ analysis_columns <- local({
     contrasts = c("amount", "model", "versus", interval, "p_adjusted", "test", "verdict", "note"),
     named_contrasts = c("contrast", "amount", interval, "p_adjusted", "verdict", "note"),
     effects = c("term", cell, interval, "p_adjusted", "note"),
-    ranks = c("amount", "model", "rank", "mean", "standing", "p_best_mean", "p_best_run",
-              "p_wrong_pick", "note"),
+    ranks = c(
+      "amount",
+      "model",
+      "rank",
+      "mean",
+      "standing",
+      "p_best_mean",
+      "p_best_run",
+      "p_wrong_pick",
+      "note"
+    ),
     predictions = c(cell, interval, "note"),
     gains = c("model", "from", "to", interval, "p_adjusted", "verdict"),
     targets = c("model", "target", interval, "note"),
@@ -50,8 +62,16 @@ analysis_columns <- local({
     outliers = c(cell, "kind", "sample", "init", "row", "score", "gap", "gap_in_sd"),
     without_outliers = c(cell, "quantity", "with_all", interval),
     disagreements = c(cell, "quantity", "reason"),
-    pooled_cells = c(cell, "p_within", "p_between", "p_pool", "conflict", "prior_shift",
-                     "rhat", "ess"),
+    pooled_cells = c(
+      cell,
+      "p_within",
+      "p_between",
+      "p_pool",
+      "conflict",
+      "prior_shift",
+      "rhat",
+      "ess"
+    ),
     pooled_parameters = c("component", "parameter", "model", interval, "rhat", "ess"),
     analyses = c("label", "lower_is_better", "focus", "margin", "target"),
     findings = c("topic", "text")
@@ -63,9 +83,27 @@ amount_columns <- c("amount", "from", "to", "focus")
 
 empty_column <- function(name, amounts) {
   text <- c(
-    "metric", "model", "versus", "overtakes", "sample", "init", "quantity", "method", "note",
-    "test", "verdict", "contrast", "term", "standing", "kind", "reason", "component", "parameter",
-    "label", "topic", "text"
+    "metric",
+    "model",
+    "versus",
+    "overtakes",
+    "sample",
+    "init",
+    "quantity",
+    "method",
+    "note",
+    "test",
+    "verdict",
+    "contrast",
+    "term",
+    "standing",
+    "kind",
+    "reason",
+    "component",
+    "parameter",
+    "label",
+    "topic",
+    "text"
   )
   flags <- c("widened", "baseline", "heavy_tails", "conflict", "lower_is_better")
   counts <- c("samples", "runs", "lost", "fewest_runs", "most_runs", "rank", "row")
@@ -81,13 +119,20 @@ empty_column <- function(name, amounts) {
 conform_tables <- function(pieces, columns, amounts) {
   template <- lapply(setNames(nm = c("metric", columns)), empty_column, amounts)
   template <- list2DF(c(list(group = integer()), template))
-  stacked <- stack_tables(c(list(template), lapply(pieces, function(piece) {
-    piece[setdiff(names(template), names(piece))] <- list(rep(NA, nrow(piece)))
-    piece
-  })))
-  stacked[] <- Map(function(column, type) {
-    as.vector(replace(column, is.na(column), NA), typeof(type))
-  }, stacked, template)
+  stacked <- stack_tables(c(
+    list(template),
+    lapply(pieces, function(piece) {
+      piece[setdiff(names(template), names(piece))] <- list(rep(NA, nrow(piece)))
+      piece
+    })
+  ))
+  stacked[] <- Map(
+    function(column, type) {
+      as.vector(replace(column, is.na(column), NA), typeof(type))
+    },
+    stacked,
+    template
+  )
   stacked
 }
 

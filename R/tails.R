@@ -48,7 +48,12 @@ tail_check <- function(sums) {
   limit[varied] <- vapply(distinct, kurtosis_limit, 1)[match(layouts, distinct)]
   heavy <- !is.na(limit) & observed > limit
   units <- unsplit_scatter(sums$cells)$count
-  table_of(kurtosis = observed, kurtosis_limit = limit, heavy_tails = heavy, widened = heavy & units >= 5)
+  table_of(
+    kurtosis = observed,
+    kurtosis_limit = limit,
+    heavy_tails = heavy,
+    widened = heavy & units >= 5
+  )
 }
 
 widen_intervals <- function(limits, sums, cells, tail, seed) {

@@ -5,7 +5,8 @@ unsplit_scatter <- function(cells) {
   one_sample <- cells$samples == 1
   count <- ifelse(one_sample, cells$runs, cells$samples)
   list(
-    count = count, df = pmax(1, count - 1),
+    count = count,
+    df = pmax(1, count - 1),
     variance = ifelse(count < 2, NA, ifelse(one_sample, cells$msw, cells$between))
   )
 }

@@ -15,7 +15,11 @@ views_of <- function(tidy, settings) {
       }
     }
   }
-  list(views = views, skipped = skipped, notes = unlist(lapply(scaled, `[[`, "note"), use.names = FALSE))
+  list(
+    views = views,
+    skipped = skipped,
+    notes = unlist(lapply(scaled, `[[`, "note"), use.names = FALSE)
+  )
 }
 
 new_view <- function(runs, score, metric, tidy, settings) {
@@ -25,16 +29,25 @@ new_view <- function(runs, score, metric, tidy, settings) {
   cell <- order(sorted)[cell]
   kept <- is.finite(score)
   scale <- settings$scale[[metric]]
-  view <- c(settings[setdiff(names(settings), c("scale", "margin", "target"))], list(
-    group = runs$group[1], metric = metric, scale = scale,
-    margin = settings$margin[[metric]], target = settings$target[[metric]],
-    label = if (is.null(scale)) metric else paste0(scale, "(", metric, ")"),
-    direction = if (metric %in% settings$lower_is_better) -1 else 1,
-    labels = labels[sorted, ], amounts = tidy$amounts, amount_column = tidy$columns$amount,
-    runs = runs[kept, ], lost = tabulate(cell[!kept], nrow(labels)),
-    baseline = is.na(labels$amount[sorted]) & any(!is.na(labels$amount)),
-    sums = summarise_cells(score[kept], cell[kept], runs$sample[kept], nrow(labels))
-  ))
+  view <- c(
+    settings[setdiff(names(settings), c("scale", "margin", "target"))],
+    list(
+      group = runs$group[1],
+      metric = metric,
+      scale = scale,
+      margin = settings$margin[[metric]],
+      target = settings$target[[metric]],
+      label = if (is.null(scale)) metric else paste0(scale, "(", metric, ")"),
+      direction = if (metric %in% settings$lower_is_better) -1 else 1,
+      labels = labels[sorted, ],
+      amounts = tidy$amounts,
+      amount_column = tidy$columns$amount,
+      runs = runs[kept, ],
+      lost = tabulate(cell[!kept], nrow(labels)),
+      baseline = is.na(labels$amount[sorted]) & any(!is.na(labels$amount)),
+      sums = summarise_cells(score[kept], cell[kept], runs$sample[kept], nrow(labels))
+    )
+  )
   view$units <- unit_blocks(view$sums, settings$shared_samples)
   view$fields <- fields_of(view)
   view
@@ -43,7 +56,8 @@ new_view <- function(runs, score, metric, tidy, settings) {
 # Reads the table and the settings that analyze(), plan() and coverage() have in common.
 open_study <- function(runs, metrics, roles, scale, shared_samples, level, seed) {
   settings <- list(
-    level = check_level(level), seed = check_seed(seed),
+    level = check_level(level),
+    seed = check_seed(seed),
     shared_samples = check_flag(shared_samples, "shared_samples")
   )
   tidy <- tidy_runs(runs, metrics, roles)

@@ -1,5 +1,10 @@
 # Small pieces of English, for messages and findings.
 
+# Pass literal templates only: glue runs the code in a template's braces, but never in its values.
+glue <- function(..., caller = parent.frame()) {
+  as.character(glue::glue(..., .envir = caller, .trim = FALSE, .null = ""))
+}
+
 quoted <- function(text) sprintf("\"%s\"", text)
 
 capitalised <- function(text) paste0(toupper(substring(text, 1, 1)), substring(text, 2))
@@ -20,7 +25,9 @@ listing <- function(items, conjunction = "and", most = 6) {
   paste(paste(items[-length(items)], collapse = ", "), conjunction, items[length(items)])
 }
 
-rows_named <- function(rows) paste(if (length(rows) == 1) "row" else "rows", listing(as_label(rows)))
+rows_named <- function(rows) {
+  paste(if (length(rows) == 1) "row" else "rows", listing(as_label(rows)))
+}
 
 span_of <- function(counts) paste(unique(whole_number(range(counts))), collapse = " to ")
 
@@ -40,7 +47,12 @@ to_precision <- function(values, resolution) {
   }
   place <- floor(log10(resolution)) - 1
   if (place >= -7 && place <= 7) {
-    return(trimws(formatC(round(values, -place) + 0, digits = max(0, -place), format = "f", big.mark = ",")))
+    return(trimws(formatC(
+      round(values, -place) + 0,
+      digits = max(0, -place),
+      format = "f",
+      big.mark = ","
+    )))
   }
   digits <- max(1, floor(log10(max(abs(values[is.finite(values)]), resolution))) - place)
   ifelse(values == 0, "0", trimws(formatC(values, digits = min(digits, 15), format = "e")))
@@ -69,7 +81,9 @@ p_text <- function(p) if (p < 0.001) "p < 0.001" else paste("p =", format(signif
 # "amount 3", in the user's own word for an amount; "" where there is none.
 amount_name <- function(amount, column) ifelse(is.na(amount), "", paste(column, as_label(amount)))
 
-at_amount <- function(amount, column) ifelse(is.na(amount), "", paste0(" at ", amount_name(amount, column)))
+at_amount <- function(amount, column) {
+  ifelse(is.na(amount), "", paste0(" at ", amount_name(amount, column)))
+}
 
 cell_name <- function(cells, column) {
   paste0(ifelse(is.na(cells$model), "the model", cells$model), at_amount(cells$amount, column))
@@ -79,9 +93,15 @@ cell_name <- function(cells, column) {
 amounts_named <- function(amounts, all, column) {
   position <- sort(match(amounts, all))
   stretches <- split(as_label(all[position]), cumsum(c(1, diff(position) != 1)))
-  paste(column, listing(unlist(lapply(stretches, function(stretch) {
-    if (length(stretch) > 2) paste(stretch[1], "to", stretch[length(stretch)]) else stretch
-  })), most = 8))
+  paste(
+    column,
+    listing(
+      unlist(lapply(stretches, function(stretch) {
+        if (length(stretch) > 2) paste(stretch[1], "to", stretch[length(stretch)]) else stretch
+      })),
+      most = 8
+    )
+  )
 }
 
 each_row <- function(table, describe) {
@@ -89,7 +109,10 @@ each_row <- function(table, describe) {
 }
 
 findings_table <- function(sentences) {
-  table_of(topic = rep(names(sentences), lengths(sentences)), text = as.character(unlist(sentences)))
+  table_of(
+    topic = rep(names(sentences), lengths(sentences)),
+    text = as.character(unlist(sentences))
+  )
 }
 
 group_names <- function(groups) do.call(paste, c(unname(groups), sep = ", "))

@@ -14,7 +14,8 @@ runs$unit <- factor(paste(runs$cell, runs$sample))
 formula <- bf(y ~ 0 + cell + (1 | gr(unit, by = cell)), sigma ~ 0 + cell)
 # Proper priors on standardised scores keep the Stan code the same for every metric.
 priors <- c(
-  prior(normal(0, 5), class = "b"), prior(normal(-2, 2), class = "b", dpar = "sigma"),
+  prior(normal(0, 5), class = "b"),
+  prior(normal(-2, 2), class = "b", dpar = "sigma"),
   prior(student_t(3, 0, 0.5), class = "sd")
 )
 
@@ -30,4 +31,7 @@ for (metric in arguments[-1]) {
     }
   ))))[["elapsed"]]
 }
-cat(jsonlite::toJSON(list(brms = format(packageVersion("brms")), seconds = seconds), auto_unbox = TRUE))
+cat(jsonlite::toJSON(
+  list(brms = format(packageVersion("brms")), seconds = seconds),
+  auto_unbox = TRUE
+))

@@ -5,7 +5,10 @@ simulate <- function(...) varsplit_tests$simulated_runs(...)
 varsplit_tests <- new.env(parent = asNamespace("varsplit"))
 sys.source("tests/testthat/helper-runs.R", varsplit_tests)
 repeated <- function(times, work) {
-  colMeans(do.call(rbind, map_in_parallel(seq_len(times), function(seed) seeded(70000 + seed, work()))))
+  colMeans(do.call(
+    rbind,
+    map_in_parallel(seq_len(times), function(seed) seeded(70000 + seed, work()))
+  ))
 }
 pairs_of <- function(runs, shared) {
   view <- varsplit_tests$view_of(runs, shared)
@@ -13,45 +16,86 @@ pairs_of <- function(runs, shared) {
 }
 
 cat("\nThe chance that all ten 90% contrasts of five equal models hold 0; one is 4 times noisier\n")
-cases <- merge(data.frame(samples = c(12, 5, 3), inits = c(4, 3, 2)), expand.grid(shared = c(0.9, 0), lost = c(0, 0.2)))
-cases$held <- vapply(seq_len(nrow(cases)), function(row) {
-  with(cases[row, ], repeated(2000, function() {
-    runs <- simulate(c(A = 0, B = 0, C = 0, D = 0, E = 0), samples = samples, inits = inits, shared = shared)
-    runs$y <- runs$y * ifelse(runs$model == "A", 4, 1)
-    all(pairs_of(runs[runif(nrow(runs)) >= lost, ], shared > 0)$verdict == "undecided")
-  }))
-}, 1)
+cases <- merge(
+  data.frame(samples = c(12, 5, 3), inits = c(4, 3, 2)),
+  expand.grid(shared = c(0.9, 0), lost = c(0, 0.2))
+)
+cases$held <- vapply(
+  seq_len(nrow(cases)),
+  function(row) {
+    with(
+      cases[row, ],
+      repeated(2000, function() {
+        runs <- simulate(
+          c(A = 0, B = 0, C = 0, D = 0, E = 0),
+          samples = samples,
+          inits = inits,
+          shared = shared
+        )
+        runs$y <- runs$y * ifelse(runs$model == "A", 4, 1)
+        all(pairs_of(runs[runif(nrow(runs)) >= lost, ], shared > 0)$verdict == "undecided")
+      })
+    )
+  },
+  1
+)
 markdown(cases)
 
-cat("\nRankings of three models at 12 x 4: the stated chance of the leader, against how often it held\n")
-markdown(do.call(rbind, lapply(c(0, 0.99), function(shared) {
-  found <- repeated(1500, function() {
-    # True means as spread as the data can resolve, so that the chances are far from 0 and 1.
-    means <- setNames(rnorm(3, sd = 3 * sqrt(1 - shared + 0.02)), c("A", "B", "C"))
-    draw <- function(...) simulate(means, sd_train = 0.2, shared = shared, ...)
-    view <- varsplit_tests$view_of(draw())
-    leader <- ranks_table(view, view$fields[[1]], NULL)[1, ]
-    once <- max.col(matrix(draw(samples = 200, inits = 1)$y, 200))
-    c(
-      best_mean = leader$p_best_mean, held = unname(leader$cell == which.max(means)),
-      best_run = leader$p_best_run, won = mean(once == leader$cell),
-      wrong_pick = leader$p_wrong_pick, erred = mean(once != which.max(means))
-    )
+cat(
+  "\nRankings of three models at 12 x 4: stated chances against simulated rates\n"
+)
+markdown(do.call(
+  rbind,
+  lapply(c(0, 0.99), function(shared) {
+    found <- repeated(1500, function() {
+      # True means as spread as the data can resolve, so that the chances are far from 0 and 1.
+      means <- setNames(rnorm(3, sd = 3 * sqrt(1 - shared + 0.02)), c("A", "B", "C"))
+      draw <- function(...) simulate(means, sd_train = 0.2, shared = shared, ...)
+      view <- varsplit_tests$view_of(draw())
+      leader <- ranks_table(view, view$fields[[1]], NULL)[1, ]
+      once <- max.col(matrix(draw(samples = 200, inits = 1)$y, 200))
+      c(
+        best_mean = leader$p_best_mean,
+        held = unname(leader$cell == which.max(means)),
+        best_run = leader$p_best_run,
+        won = mean(once == leader$cell),
+        wrong_pick = leader$p_wrong_pick,
+        erred = mean(once != which.max(means))
+      )
+    })
+    data.frame(shared, t(found))
   })
-  data.frame(shared, t(found))
-})))
+))
 
 cat("\nPlanned power for three models, from a large pilot, against the simulated design's\n")
 cases <- expand.grid(shared = c(0.8, 0), difference = c(0.8, 2))
-markdown(do.call(rbind, Map(function(shared, difference) {
-  draw <- function(gap, ...) simulate(c(A = gap, B = 0, C = 0), sd_train = 1.5, shared = shared, ...)
-  planned <- plan(seeded(1, draw(0, samples = 5000)), "y", difference = difference, sample_cost = 10, shared_samples = shared > 0)$plan
-  power <- repeated(3000, function() {
-    pairs <- pairs_of(draw(difference, samples = planned$samples, inits = planned$inits), shared > 0)
-    any(pairs$model == "A" & pairs$versus == "B" & pairs$verdict == "better")
-  })
-  data.frame(shared, difference, planned[c("samples", "inits", "achieved")], simulated = power)
-}, cases$shared, cases$difference)))
+markdown(do.call(
+  rbind,
+  Map(
+    function(shared, difference) {
+      draw <- function(gap, ...) {
+        simulate(c(A = gap, B = 0, C = 0), sd_train = 1.5, shared = shared, ...)
+      }
+      planned <- plan(
+        seeded(1, draw(0, samples = 5000)),
+        "y",
+        difference = difference,
+        sample_cost = 10,
+        shared_samples = shared > 0
+      )$plan
+      power <- repeated(3000, function() {
+        pairs <- pairs_of(
+          draw(difference, samples = planned$samples, inits = planned$inits),
+          shared > 0
+        )
+        any(pairs$model == "A" & pairs$versus == "B" & pairs$verdict == "better")
+      })
+      data.frame(shared, difference, planned[c("samples", "inits", "achieved")], simulated = power)
+    },
+    cases$shared,
+    cases$difference
+  )
+))
 
 cat("\nCoverage of a mean's 90% interval when one of three models is 4 times noisier\n")
 markdown(t(repeated(400, function() {
@@ -60,6 +104,8 @@ markdown(t(repeated(400, function() {
   fixed <- coef(summary(suppressMessages(lmerTest::lmer(y ~ 0 + model + (1 | model:sample), runs))))
   formula <- t_interval(fixed[, 1], fixed[, 2], fixed[, "df"], 0.05)
   own <- cell_estimates(varsplit_tests$view_of(runs)$sums$cells, 0.05, "moment")[, "mean", ]
-  held <- function(limits) c(noisy = limits[1, 2] * limits[1, 3] < 0, quiet = limits[2, 2] * limits[2, 3] < 0)
+  held <- function(limits) {
+    c(noisy = limits[1, 2] * limits[1, 3] < 0, quiet = limits[2, 2] * limits[2, 3] < 0)
+  }
   c(formula = held(formula), varsplit = held(own))
 })))

@@ -1,5 +1,6 @@
 # What pooling gains on the reference design, and loses on designs that break its assumptions.
 source("benchmarks/setup.R")
+source("benchmarks/designs.R")
 
 odd_cell <- 13
 scenarios <- list(
@@ -16,7 +17,9 @@ scenarios <- list(
       var_data[11:15] <- 25 * var_data[11:15]
     })
   },
-  "no data variance at amount 12" = function(design) within(design, var_data[labels$amount == 12] <- 0),
+  "no data variance at amount 12" = function(design) {
+    within(design, var_data[labels$amount == 12] <- 0)
+  },
   "unrelated cells" = function(design) {
     within(design, {
       var_train <- var_train * exp(2 * rnorm(25))
@@ -31,19 +34,42 @@ one_table <- function(scenario) {
   cells <- simulate_design(design, 1, noise = c(design$noise, "normal")[1])$cells
   fit <- pooled_fit(cells, design$labels, 0.9)
   truth <- true_values(design)
-  error <- function(limits) (sqrt(pmax(0, limits[, "var_data", "estimate"])) - sqrt(design$var_data))^2
-  held <- fit$limits[, , "lower"] <= truth & truth <= fit$limits[, , "upper"]
+  error <- function(limits) {
+    (sqrt(pmax(0, limits[, "var_data", "estimate"])) - sqrt(design$var_data))^2
+  }
+  held <- fit$limits[,, "lower"] <= truth & truth <= fit$limits[,, "upper"]
   c(
-    pooled = mean(error(fit$limits)), moment = mean(error(cell_estimates(cells, 0.05, "moment"))),
-    all = mean(held), var_data = mean(held[, "var_data"]), var_train = mean(held[, "var_train"]),
-    odd = mean(held[odd_cell, c("var_data", "var_train")]), odd_flagged = fit$cells$conflict[odd_cell],
-    flagged = mean(fit$cells$conflict), converged = !any(grepl("converge", fit$notes))
+    pooled = mean(error(fit$limits)),
+    moment = mean(error(cell_estimates(cells, 0.05, "moment"))),
+    all = mean(held),
+    var_data = mean(held[, "var_data"]),
+    var_train = mean(held[, "var_train"]),
+    odd = mean(held[odd_cell, c("var_data", "var_train")]),
+    odd_flagged = fit$cells$conflict[odd_cell],
+    flagged = mean(fit$cells$conflict),
+    converged = !any(grepl("converge", fit$notes))
   )
 }
 
-markdown(do.call(rbind, Map(function(scenario, name, tables) {
-  found <- colMeans(do.call(rbind, map_in_parallel(seq_len(tables), function(table) {
-    seeded(5000 + table, one_table(scenario))
-  })))
-  data.frame(name, tables, error_ratio = found[["pooled"]] / found[["moment"]], t(found[-(1:2)]))
-}, scenarios, names(scenarios), c(100, rep(40, 5)))))
+markdown(do.call(
+  rbind,
+  Map(
+    function(scenario, name, tables) {
+      found <- colMeans(do.call(
+        rbind,
+        map_in_parallel(seq_len(tables), function(table) {
+          seeded(5000 + table, one_table(scenario))
+        })
+      ))
+      data.frame(
+        name,
+        tables,
+        error_ratio = found[["pooled"]] / found[["moment"]],
+        t(found[-(1:2)])
+      )
+    },
+    scenarios,
+    names(scenarios),
+    c(100, rep(40, 5))
+  )
+))

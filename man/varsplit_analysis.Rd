@@ -9,13 +9,13 @@
 \alias{plot.varsplit_analysis}
 \title{Methods for the result of analyze()}
 \usage{
-tidy.varsplit_result(x, table = names(x)[1], ...)
+\method{tidy}{varsplit_result}(x, table = names(x)[1], ...)
 
 \method{summary}{varsplit_analysis}(object, ...)
 
 \method{confint}{varsplit_analysis}(object, parm = NULL, level = NULL, method = "bayes", ...)
 
-as_draws_df.varsplit_analysis(x, method = "bayes", ...)
+\method{as_draws_df}{varsplit_analysis}(x, method = "bayes", ...)
 
 \method{plot}{varsplit_analysis}(x, quantity = "mean", metric = x$estimates$metric[1], ...)
 }

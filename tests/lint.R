@@ -1,5 +1,6 @@
-# Lints all R code. The package and its test helpers are loaded first, so that their names are known.
+# Lints all R code. Code that other files build on is loaded first, so its names are known.
 pkgload::load_all(quiet = TRUE, attach_testthat = TRUE, helpers = TRUE)
+source("benchmarks/designs.R")
 lints <- unlist(
   lapply(c("R", "tests", "benchmarks", "vignettes"), lintr::lint_dir, relative_path = FALSE),
   recursive = FALSE

@@ -17,7 +17,8 @@ ruff format --check .
 step mypy
 mypy
 
-step lintr
+step "air and lintr"
+air format --check R tests benchmarks
 Rscript tests/lint.R
 
 step "R CMD check, with testthat"

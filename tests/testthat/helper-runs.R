@@ -1,15 +1,26 @@
 # A table with known truth. `shared` is the part of the data variance that all models share.
-simulated_runs <- function(means = c(A = 0), amounts = 1, samples = 12, inits = 4, sd_data = 1,
-                           sd_train = 1, shared = 0) {
+simulated_runs <- function(
+  means = c(A = 0),
+  amounts = 1,
+  samples = 12,
+  inits = 4,
+  sd_data = 1,
+  sd_train = 1,
+  shared = 0
+) {
   runs <- expand.grid(
-    init = seq_len(inits), sample = seq_len(samples), amount = amounts, model = names(means),
+    init = seq_len(inits),
+    sample = seq_len(samples),
+    amount = amounts,
+    model = names(means),
     stringsAsFactors = FALSE
   )
   effect <- function(...) {
     id <- as.integer(interaction(...))
     rnorm(max(id))[id]
   }
-  data <- sqrt(shared) * effect(runs$amount, runs$sample) +
+  data <- sqrt(shared) *
+    effect(runs$amount, runs$sample) +
     sqrt(1 - shared) * effect(runs$model, runs$amount, runs$sample)
   runs$y <- unname(means[runs$model]) + sd_data * data + sd_train * rnorm(nrow(runs))
   runs
@@ -42,7 +53,9 @@ view_of <- function(runs, shared_samples = TRUE) {
 shared_data <- function(...) {
   path <- file.path(Sys.getenv("VARSPLIT_SHARED_DATA", "../../../shared/data"), ...)
   if (!file.exists(path)) {
-    if (Sys.getenv("CI") == "true") stop("Missing test data: ", path)
+    if (Sys.getenv("CI") == "true") {
+      stop("Missing test data: ", path)
+    }
     testthat::skip("the reference data are absent")
   }
   path

@@ -7,7 +7,10 @@ test_that("collapsed runs are listed even when they could hide each other, and a
   expect_true(all(fit$outliers$gap < -14))
   expect_equal(limits_of(fit, "mean", "moment")[1], mean(runs$y))
   without <- fit$without_outliers
-  expect_equal(without$estimate[without$quantity == "var_train"], sigma(lm(y ~ factor(sample), runs[-c(1, 2, 20), ]))^2)
+  expect_equal(
+    without$estimate[without$quantity == "var_train"],
+    sigma(lm(y ~ factor(sample), runs[-c(1, 2, 20), ]))^2
+  )
 })
 
 test_that("heavy tails widen the interval that page one quotes", {
@@ -45,7 +48,10 @@ test_that("a seed effect that repeats across samples is the two-way F test, and 
   expect_no_match(said(quick(runs), "caution"), "Initialisation labels")
   runs$y <- runs$y + runs$init
   fit <- quick(runs)
-  expect_equal(log(fit$checks$p_seed_effect), log(anova(lm(y ~ factor(sample) + factor(init), runs))[2, "Pr(>F)"]))
+  expect_equal(
+    log(fit$checks$p_seed_effect),
+    log(anova(lm(y ~ factor(sample) + factor(init), runs))[2, "Pr(>F)"])
+  )
   expect_match(said(fit, "caution"), "Initialisation labels repeat")
 })
 
@@ -53,7 +59,10 @@ test_that("the audit names baselines, absent models and whether samples are shar
   withr::local_seed(56)
   runs <- simulated_runs(c(A = 0, B = 1))
   baseline <- data.frame(init = 1:5, sample = NA, amount = NA, model = "Z", y = rnorm(5))
-  fit <- quick(rbind(transform(rbind(runs, baseline), set = "one"), transform(runs, set = "two")), by = "set")
+  fit <- quick(
+    rbind(transform(rbind(runs, baseline), set = "one"), transform(runs, set = "two")),
+    by = "set"
+  )
   expect_match(said(fit, "audit"), "paired.*every amount: Z.*Z has no runs in \"two\"")
   expect_match(said(quick(runs, shared_samples = FALSE), "audit"), "do not share")
 })

@@ -13,7 +13,10 @@ test_that("contrasts are Bonferroni paired t tests on shared samples, and Welch'
   runs <- simulated_runs(c(A = 4, B = 2, C = 0), shared = 0.8)[-c(1, 60), ]
   for (shared in c(TRUE, FALSE)) {
     row <- quick(runs, shared_samples = shared)$contrasts[1, ]
-    expect_identical(c(row$model, row$versus, row$test), c("A", "B", if (shared) "paired" else "welch"))
+    expect_identical(
+      c(row$model, row$versus, row$test),
+      c("A", "B", if (shared) "paired" else "welch")
+    )
     means <- lapply(c("A", "B"), sample_means, runs = runs)
     expect_t_test(row, t.test(means[[1]], means[[2]], paired = shared, conf.level = 1 - 0.1 / 3), 3)
   }
@@ -24,7 +27,10 @@ test_that("a sample that one model lacks is left out of the pair", {
   runs <- simulated_runs(c(A = 3, B = 0), shared = 1)
   runs <- runs[!(runs$model == "A" & runs$sample == 1), ]
   row <- quick(runs)$contrasts
-  expect_t_test(row, t.test(sample_means(runs, "A"), sample_means(runs, "B")[-1], paired = TRUE, conf.level = 0.9))
+  expect_t_test(
+    row,
+    t.test(sample_means(runs, "A"), sample_means(runs, "B")[-1], paired = TRUE, conf.level = 0.9)
+  )
   expect_identical(row$note, "on the 11 shared samples")
 })
 
@@ -41,7 +47,12 @@ test_that("a reference needs less adjustment than the best model, which the data
   withr::local_seed(64)
   runs <- simulated_runs(c(A = 0, B = 1, C = 9, D = 2))
   test <- function(family) {
-    t.test(sample_means(runs, "A"), sample_means(runs, "C"), paired = TRUE, conf.level = 1 - 0.1 / family)
+    t.test(
+      sample_means(runs, "A"),
+      sample_means(runs, "C"),
+      paired = TRUE,
+      conf.level = 1 - 0.1 / family
+    )
   }
   reference <- quick(runs, reference = "C")$contrasts
   best <- quick(runs, compare = "best")$contrasts
@@ -54,7 +65,12 @@ test_that("simultaneous contrasts hold their level with shared and with separate
   withr::local_seed(65)
   for (shared in c(TRUE, FALSE)) {
     held <- replicate(400, {
-      runs <- simulated_runs(c(A = 0, B = 0, C = 0, D = 0), samples = 6, inits = 2, shared = 0.9 * shared)
+      runs <- simulated_runs(
+        c(A = 0, B = 0, C = 0, D = 0),
+        samples = 6,
+        inits = 2,
+        shared = 0.9 * shared
+      )
       view <- view_of(transform(runs, y = y * ifelse(model == "A", 4, 1)), shared)
       all(all_pairs(view, view$fields[[1]])$verdict == "undecided")
     })
@@ -83,7 +99,8 @@ test_that("a named contrast is a t test of its combination in each sample", {
   withr::local_seed(68)
   runs <- simulated_runs(c(A = 0, B = 1, C = 2), amounts = 1:2, shared = 0.5)
   rows <- quick(runs, contrasts = list(rest = c(A = 1, B = -0.5, C = -0.5)))$named_contrasts
-  combined <- sample_means(runs, "A", 2) - (sample_means(runs, "B", 2) + sample_means(runs, "C", 2)) / 2
+  combined <- sample_means(runs, "A", 2) -
+    (sample_means(runs, "B", 2) + sample_means(runs, "C", 2)) / 2
   expect_t_test(rows[2, ], t.test(combined, conf.level = 0.95), 2)
   expect_refusal(quick(runs, contrasts = list(x = c(A = 1, B = 1))), "sum to 0")
   expect_refusal(quick(runs, contrasts = list(x = c(A = 1, Q = -1))), "no model \"Q\"")
@@ -93,10 +110,17 @@ test_that("effects are those of a linear model with sum-to-zero contrasts", {
   withr::local_seed(69)
   runs <- simulated_runs(c(A = 0, B = 1, C = 3), amounts = 1:2)
   effects <- quick(runs)$effects
-  peer <- model.tables(aov(y ~ model * factor(amount), transform(runs, model = factor(model))))$tables
+  peer <- model.tables(aov(
+    y ~ model * factor(amount),
+    transform(runs, model = factor(model))
+  ))$tables
   expect_equal(effects$estimate, unname(c(mean(runs$y), peer[[1]], peer[[2]], t(peer[[3]]))))
   by_sample <- tapply(runs$y, runs[c("sample", "model")], mean)
-  expect_t_test(effects[2, ], t.test(by_sample[, 1] - rowMeans(by_sample), conf.level = 1 - 0.1 / 3), 3)
+  expect_t_test(
+    effects[2, ],
+    t.test(by_sample[, 1] - rowMeans(by_sample), conf.level = 1 - 0.1 / 3),
+    3
+  )
   ragged <- quick(runs[!(runs$model == "C" & runs$amount == 2), ])$effects
   expect_identical(ragged$model[ragged$term == "model"], c("A", "B"))
 })

@@ -1,9 +1,19 @@
 test_that("moment and bayes intervals cover at least 87% under normal noise", {
   # A quick corner of the grid in benchmarks/, allowing for this simulation's own error.
-  designs <- list(c(12, 4, 0, 0), c(12, 4, 0.99, 0.2), c(5, 3, 0.1, 0.2), c(3, 2, 0.5, 0), c(10, 5, 0.3, 0))
+  designs <- list(
+    c(12, 4, 0, 0),
+    c(12, 4, 0.99, 0.2),
+    c(5, 3, 0.1, 0.2),
+    c(3, 2, 0.5, 0),
+    c(10, 5, 0.3, 0)
+  )
   for (design in designs) {
     found <- coverage(
-      samples = design[1], inits = design[2], data_share = design[3], lost = design[4], replicates = 1500
+      samples = design[1],
+      inits = design[2],
+      data_share = design[3],
+      lost = design[4],
+      replicates = 1500
     )$coverage
     found <- found[found$method != "reml", ]
     expect_identical(nrow(found), 10L)
@@ -20,7 +30,13 @@ test_that("at 12 x 4 with half the variance from data, intervals are not wastefu
 })
 
 test_that("with collapsed runs normal theory fails, and the widened interval recovers", {
-  result <- coverage(samples = 12, inits = 4, data_share = 0.3, noise = "collapse", replicates = 400)
+  result <- coverage(
+    samples = 12,
+    inits = 4,
+    data_share = 0.3,
+    noise = "collapse",
+    replicates = 400
+  )
   found <- result$coverage[result$coverage$quantity == "var_train", ]
   expect_lt(found$coverage[found$method == "bayes"], 0.6)
   expect_gt(found$coverage[found$method == "moment"], 0.83)
@@ -47,7 +63,12 @@ test_that("a table's own design is simulated, for what it can estimate", {
   found <- coverage(simulated_runs(inits = 1), "y", replicates = 1500)$coverage
   expect_setequal(found$quantity, c("mean", "var_total"))
   expect_lt(max(abs(found$coverage - 0.9)), 0.035)
-  pooled <- coverage(simulated_runs(c(A = 0, B = 1), amounts = 1:2), "y", replicates = 40, pooled_tables = 2)
+  pooled <- coverage(
+    simulated_runs(c(A = 0, B = 1), amounts = 1:2),
+    "y",
+    replicates = 40,
+    pooled_tables = 2
+  )
   expect_identical(unique(pooled$coverage$cells[pooled$coverage$method == "bayes_pooled"]), 8L)
   expect_refusal(coverage(samples = 3), "all of `samples`")
 })

@@ -1,6 +1,11 @@
 # A rises by 1 and B by 0.5 with each doubling. They cross at the amount 2^1.5.
 curves <- function(noise) {
-  runs <- simulated_runs(c(A = 0, B = 0.75), amounts = c(1, 2, 4, 8), sd_data = noise, sd_train = noise)
+  runs <- simulated_runs(
+    c(A = 0, B = 0.75),
+    amounts = c(1, 2, 4, 8),
+    sd_data = noise,
+    sd_train = noise
+  )
   runs$y <- runs$y + log2(runs$amount) * ifelse(runs$model == "A", 1, 0.5)
   runs
 }
@@ -9,7 +14,11 @@ test_that("targets, crossings and gains recover a known pair of curves, in eithe
   withr::local_seed(81)
   runs <- curves(0.002)
   for (sign in c(1, -1)) {
-    fit <- quick(transform(runs, y = sign * y), target = sign * 2.5, lower_is_better = if (sign < 0) "y")
+    fit <- quick(
+      transform(runs, y = sign * y),
+      target = sign * 2.5,
+      lower_is_better = if (sign < 0) "y"
+    )
     expect_equal(fit$targets$estimate, c(2^2.5, NA), tolerance = 0.01)
     expect_match(fit$targets$note[2], "not reached")
     expect_identical(c(fit$crossings$model, fit$crossings$overtakes), c("A", "B"))
@@ -24,7 +33,9 @@ test_that("nothing is extrapolated beyond the amounts that were run", {
   runs <- curves(0.3)
   low <- quick(runs, target = -5)$targets
   expect_identical(c(low$estimate, low$lower, low$upper), rep(1, 6))
-  edge <- quick(runs, target = mean(runs$y[runs$model == "A" & runs$amount == 8]) - 0.01)$targets[1, ]
+  edge <- quick(runs, target = mean(runs$y[runs$model == "A" & runs$amount == 8]) - 0.01)$targets[
+    1,
+  ]
   expect_true(edge$estimate < 8 && is.na(edge$upper))
   expect_match(edge$note, "may need more")
 })

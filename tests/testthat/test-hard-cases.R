@@ -24,7 +24,10 @@ test_that("row order and the way seeds are labelled change no estimate", {
   runs$y[5] <- -12
   sorted <- function(table) table[order(table$model, table$amount), c("estimate", "lower", "upper")]
   plain <- sorted(analyze(runs, "y")$estimates)
-  for (other in list(runs[sample(nrow(runs)), ], transform(runs, init = seq_along(init), sample = -sample))) {
+  for (other in list(
+    runs[sample(nrow(runs)), ],
+    transform(runs, init = seq_along(init), sample = -sample)
+  )) {
     expect_equal(sorted(analyze(other, "y")$estimates), plain, ignore_attr = TRUE, tolerance = 1e-9)
   }
 })
@@ -44,9 +47,16 @@ test_that("identical scores within every sample give t and chi-square intervals 
 test_that("a constant cell and a cell with one run get a note, and spare the others", {
   withr::local_seed(43)
   good <- simulated_runs()
-  runs <- rbind(good, transform(good, model = "flat", y = 0.5), transform(good[1, ], model = "once"))
+  runs <- rbind(
+    good,
+    transform(good, model = "flat", y = 0.5),
+    transform(good[1, ], model = "once")
+  )
   fit <- analyze(runs, "y")
-  expect_identical(limits_of(fit, "var_data", "bayes", model = "A"), limits_of(quick(good), "var_data", "bayes"))
+  expect_identical(
+    limits_of(fit, "var_data", "bayes", model = "A"),
+    limits_of(quick(good), "var_data", "bayes")
+  )
   expect_identical(limits_of(fit, "mean", "bayes", model = "flat"), c(0.5, NA, NA))
   expect_identical(limits_of(fit, "var_total", "moment", model = "once"), rep(NA_real_, 3))
   expect_match(fit$estimates$note[fit$estimates$model == "flat"], "identical")
@@ -71,7 +81,10 @@ test_that("one sample gives the training variance, and one run a sample the tota
 
 test_that("a metric that is empty in one group is skipped there, and refused if empty in all", {
   withr::local_seed(45)
-  runs <- rbind(transform(simulated_runs(), set = "one", z = y), transform(simulated_runs(), set = "two", z = NA))
+  runs <- rbind(
+    transform(simulated_runs(), set = "one", z = y),
+    transform(simulated_runs(), set = "two", z = NA)
+  )
   fit <- analyze(runs, c("y", "z"), by = "set")
   expect_identical(paste(fit$design$set, fit$design$metric), c("one y", "one z", "two y"))
   expect_match(said(fit, "audit"), "\"z\" is empty in \"two\"")
@@ -95,7 +108,12 @@ test_that("text in a metric column is refused by row and value", {
 })
 
 test_that("summary rows are never counted as runs", {
-  runs <- data.frame(model = "A", sample = rep(1:2, each = 3), init = paste("Run", 1:3), y = c(1, 2, 4, 3, 7, 5))
+  runs <- data.frame(
+    model = "A",
+    sample = rep(1:2, each = 3),
+    init = paste("Run", 1:3),
+    y = c(1, 2, 4, 3, 7, 5)
+  )
   extras <- list(
     data.frame(model = "A", sample = 2, init = c("Mean", "Standard deviation"), y = 3.6),
     data.frame(model = c("Average", "SD"), sample = NA, init = NA, y = 3.6),
@@ -110,22 +128,35 @@ test_that("summary rows are never counted as runs", {
 })
 
 test_that("a model named Mean and a sample named SE are runs", {
-  runs <- data.frame(model = "Mean", sample = rep(c("NW", "SE"), each = 2), init = 1:2, y = c(1, 2, 4, 3))
+  runs <- data.frame(
+    model = "Mean",
+    sample = rep(c("NW", "SE"), each = 2),
+    init = 1:2,
+    y = c(1, 2, 4, 3)
+  )
   expect_identical(quick(runs)$design$runs, 4L)
 })
 
 test_that("labels that look alike as numbers stay distinct", {
   runs <- expand.grid(
-    init = c("30123456789", "9007199254740992", "9007199254740993"), sample = c("1", "01"), model = "NA"
+    init = c("30123456789", "9007199254740992", "9007199254740993"),
+    sample = c("1", "01"),
+    model = "NA"
   )
   fit <- quick(transform(runs, y = c(1, 2, 4, 3, 7, 5)))
-  expect_identical(fit$design[c("model", "samples", "runs")], data.frame(model = "NA", samples = 2L, runs = 6L))
+  expect_identical(
+    fit$design[c("model", "samples", "runs")],
+    data.frame(model = "NA", samples = 2L, runs = 6L)
+  )
 })
 
 test_that("amounts are in numeric order, or else in order of appearance", {
   withr::local_seed(47)
   expect_identical(quick(simulated_runs(amounts = c("12", "1", "3")))$design$amount, c(1, 3, 12))
-  expect_identical(quick(simulated_runs(amounts = c("small", "large")))$design$amount, c("small", "large"))
+  expect_identical(
+    quick(simulated_runs(amounts = c("small", "large")))$design$amount,
+    c("small", "large")
+  )
 })
 
 test_that("prose and tables name the same winner in either direction", {
@@ -141,7 +172,11 @@ test_that("prose and tables name the same winner in either direction", {
 
 test_that("one run against five declares no winner", {
   for (lone in c(10, -10)) {
-    fit <- quick(data.frame(model = c("A", rep("B", 5)), init = 1:6, y = c(lone, 1, 1.1, 0.9, 1.2, 1)))
+    fit <- quick(data.frame(
+      model = c("A", rep("B", 5)),
+      init = 1:6,
+      y = c(lone, 1, 1.1, 0.9, 1.2, 1)
+    ))
     expect_false("best" %in% fit$ranks$standing)
     expect_identical(fit$ranks$p_best_mean, c(NA_real_, NA_real_))
     expect_match(said(fit, "winner"), "no clear winner.*single run cannot be ranked: A")

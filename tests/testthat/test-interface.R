@@ -7,12 +7,19 @@ test_that("tidy(), confint() and as_draws_df() agree with the estimates", {
   expect_identical(tidy(fit), fit$estimates)
   expect_identical(tidy(fit, "ranks"), fit$ranks)
   limits <- confint(fit, "var_data", method = "reml")
-  expect_identical(dimnames(limits), list(c("var_data[y,A,1]", "var_data[y,B,1]"), c("5 %", "95 %")))
+  expect_identical(
+    dimnames(limits),
+    list(c("var_data[y,A,1]", "var_data[y,B,1]"), c("5 %", "95 %"))
+  )
   expect_identical(c(limits), limits_of(fit, "var_data", "reml")[3:6])
   expect_refusal(confint(fit, level = 0.95), "Give another `level`")
   draws <- as_draws_df(fit)
   expect_identical(c(posterior::nchains(draws), posterior::nvariables(draws)), c(4L, 10L))
-  expect_equal(median(draws[["mean[y,B,1]"]]), limits_of(fit, "mean", "bayes", model = "B")[1], tolerance = 0.02)
+  expect_equal(
+    median(draws[["mean[y,B,1]"]]),
+    limits_of(fit, "mean", "bayes", model = "B")[1],
+    tolerance = 0.02
+  )
 })
 
 test_that("print() and summary() give the findings, and plot() spans the intervals", {
@@ -42,7 +49,10 @@ test_that("saving replaces an earlier result and nothing else", {
   file.rename(file.path(out, "design.csv"), file.path(out, "runs.csv"))
   save_results(small_fit(), out)
   save_results(paired(sleep, "1", method = "group", metric = "extra", unit = "ID"), out)
-  expect_setequal(list.files(out), c("runs.csv", "tests.csv", "differences.csv", "findings.csv", "result.json"))
+  expect_setequal(
+    list.files(out),
+    c("runs.csv", "tests.csv", "differences.csv", "findings.csv", "result.json")
+  )
 })
 
 test_that("report() says how to get the command that it needs", {
@@ -52,6 +62,8 @@ test_that("report() says how to get the command that it needs", {
 test_that("the number of cores changes no result", {
   withr::local_seed(132)
   runs <- transform(simulated_runs(c(A = 0, B = 1), amounts = 1:2), z = rnorm(192))
-  fits <- lapply(1:2, function(cores) withr::with_options(list(mc.cores = cores), analyze(runs, c("y", "z"))))
+  fits <- lapply(1:2, function(cores) {
+    withr::with_options(list(mc.cores = cores), analyze(runs, c("y", "z")))
+  })
   expect_identical(fits[[1]], fits[[2]])
 })

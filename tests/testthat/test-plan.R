@@ -5,7 +5,13 @@ pilot <- function(shared, ...) {
 test_that("a planned design, simulated, gives the planned power", {
   withr::local_seed(91)
   for (shared in c(0.8, 0)) {
-    planned <- plan(pilot(shared, samples = 3000), "y", difference = 1, sample_cost = 10, shared_samples = shared > 0)$plan
+    planned <- plan(
+      pilot(shared, samples = 3000),
+      "y",
+      difference = 1,
+      sample_cost = 10,
+      shared_samples = shared > 0
+    )$plan
     found <- replicate(1500, {
       runs <- pilot(shared, samples = planned$samples, inits = planned$inits)
       means <- tapply(runs$y + (runs$model == "A"), runs[c("sample", "model")], mean)
@@ -21,7 +27,11 @@ test_that("the plan is the cheapest design that power.t.test() accepts", {
   planned <- plan(pilot(0.5), "y", difference = 0.8, run_cost = 2, sample_cost = 30)$plan
   designs <- expand.grid(samples = 2:80, inits = 1:32)
   power <- power.t.test(
-    designs$samples, 0.8, sqrt(planned$var_data + planned$var_train / designs$inits), 0.1, type = "paired"
+    designs$samples,
+    0.8,
+    sqrt(planned$var_data + planned$var_train / designs$inits),
+    0.1,
+    type = "paired"
   )$power
   cost <- designs$samples * (30 + 2 * 2 * designs$inits)
   expect_identical(planned$cost, min(cost[power >= 0.8]))
@@ -44,7 +54,11 @@ test_that("pilots that cannot split the variance plan what they can", {
   expect_identical(plan(pilot(0, inits = 1), "y", width = 1, sample_cost = 100)$plan$inits, 1L)
   fixed <- plan(pilot(0, samples = 1, inits = 30), "y", difference = 1)$plan
   expect_identical(fixed$samples, 1L)
-  expect_equal(fixed$inits, ceiling(power.t.test(NULL, 1, sqrt(fixed$var_train / 2), 0.1, 0.8)$n), tolerance = 0.05)
+  expect_equal(
+    fixed$inits,
+    ceiling(power.t.test(NULL, 1, sqrt(fixed$var_train / 2), 0.1, 0.8)$n),
+    tolerance = 0.05
+  )
   expect_match(plan(pilot(0), "y", width = 1e-6)$plan$note, "out of reach")
   expect_refusal(plan(simulated_runs(), "y", difference = 1), "needs two models")
   expect_refusal(plan(simulated_runs(), "y"), "either `width`")

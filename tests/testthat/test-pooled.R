@@ -10,11 +10,17 @@ test_that("with no data, the sampler returns its priors", {
   cells <- cell_rows(summarise_cells(1:6, 1:6, rep(1, 6))$cells, 1:6)
   cells$msw <- cells$between <- rep(1, 6)
   terms <- regression_terms(rep(1:3, 2), rep(c(-1, 1), each = 3))
-  draws <- unpack_pooled(pooled_sampler(cells, terms, list(train = 0, data = 0))(1000, 4), terms)$data
+  draws <- unpack_pooled(
+    pooled_sampler(cells, terms, list(train = 0, data = 0))(1000, 4),
+    terms
+  )$data
   deviation <- draws$log_sd[1, ] - draws$intercept + draws$slope - draws$model[1, ]
   uniform <- list(
-    pnorm(draws$intercept / 2), pnorm(draws$slope), 2 * pnorm(draws$model_scale) - 1,
-    2 * pnorm(draws$cell_scale / 0.5) - 1, pnorm(draws$model[2, ] / draws$model_scale),
+    pnorm(draws$intercept / 2),
+    pnorm(draws$slope),
+    2 * pnorm(draws$model_scale) - 1,
+    2 * pnorm(draws$cell_scale / 0.5) - 1,
+    pnorm(draws$model[2, ] / draws$model_scale),
     pt(deviation / draws$cell_scale, 3)
   )
   for (values in uniform) {
@@ -38,7 +44,11 @@ test_that("pooling converges, finds the trend, and narrows the intervals", {
   expect_lt(max(abs(slopes$estimate + 0.5)), 0.15)
   width <- function(method) diff(t(matrix(limits_of(fit, "var_data", method), ncol = 3)[, 2:3]))
   expect_lt(median(width("bayes_pooled") / width("bayes")), 0.9)
-  summary <- posterior::summarise_draws(as_draws_df(fit, method = "bayes_pooled"), "rhat", "ess_bulk")
+  summary <- posterior::summarise_draws(
+    as_draws_df(fit, method = "bayes_pooled"),
+    "rhat",
+    "ess_bulk"
+  )
   expect_lt(max(summary$rhat), 1.015)
   expect_gte(min(fit$pooled_cells$ess, fit$pooled_parameters$ess), 400)
   expect_false(any(fit$pooled_cells$conflict))
@@ -55,7 +65,7 @@ test_that("a cell unlike its neighbours is flagged", {
 
 test_that("the prior's pull is predicted without a second fit", {
   withr::local_seed(115)
-  # A normal mean with prior N(0, 1) and likelihood N(3, 1/4). Squaring the prior moves it from 2.4 to 2.
+  # Prior N(0, 1) and likelihood N(3, 1/4): squaring the prior moves the mean from 2.4 to 2.
   draws <- rnorm(1e5, 2.4, sqrt(0.2))
   expect_equal(prior_shift(t(draws), -draws^2 / 2), (2 - 2.4) / sqrt(0.2), tolerance = 0.2)
 })
@@ -65,9 +75,12 @@ test_that("too few cells, or chains that do not converge, are said so", {
   fit <- analyze(simulated_runs(c(A = 0, B = 0)), "y")
   expect_match(fit$estimates$note[fit$estimates$method == "bayes_pooled"], "too few cells")
   expect_refusal(as_draws_df(fit, method = "bayes_pooled"), "no bayes_pooled draws")
-  local_mocked_bindings(has_converged = function(rhat, ess) rhat < 0, run_to_convergence = local({
-    original <- run_to_convergence
-    function(sampler, cells) original(sampler, cells, thinnings = 1)
-  }))
+  local_mocked_bindings(
+    has_converged = function(rhat, ess) rhat < 0,
+    run_to_convergence = local({
+      original <- run_to_convergence
+      function(sampler, cells) original(sampler, cells, thinnings = 1)
+    })
+  )
   expect_match(said(analyze(alike(), "y"), "caution"), "did not converge for y")
 })

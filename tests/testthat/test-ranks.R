@@ -1,6 +1,12 @@
 test_that("for two models, the chance of the best mean is the paired t probability", {
   withr::local_seed(71)
-  runs <- simulated_runs(c(A = 0.2, B = 0), samples = 6, sd_data = 3, sd_train = 0.3, shared = 0.999)
+  runs <- simulated_runs(
+    c(A = 0.2, B = 0),
+    samples = 6,
+    sd_data = 3,
+    sd_train = 0.3,
+    shared = 0.999
+  )
   means <- tapply(runs$y, runs[c("sample", "model")], mean)
   ranks <- quick(runs)$ranks
   expected <- t.test(means[, "A"], means[, "B"], paired = TRUE, alternative = "less")$p.value
@@ -13,7 +19,14 @@ test_that("single-run chances match direct simulation, for strongly correlated m
   means <- c(A = 0.6, B = 0.3, C = 0)
   for (shared in c(0, 0.99)) {
     simulate <- function(samples, inits) {
-      simulated_runs(means, samples = samples, inits = inits, sd_data = 2, sd_train = 0.4, shared = shared)
+      simulated_runs(
+        means,
+        samples = samples,
+        inits = inits,
+        sd_data = 2,
+        sd_train = 0.4,
+        shared = shared
+      )
     }
     ranks <- quick(simulate(5000, 3))$ranks
     direct <- tabulate(max.col(matrix(simulate(1e5, 1)$y, ncol = 3))) / 1e5
@@ -27,8 +40,14 @@ test_that("on LCDB's spambase, pairing turns a doubtful lead into a clear one", 
   runs <- runs[runs$size_train == 2048, ]
   top <- names(sort(-tapply(runs$score_test, runs$learner, mean)))[1:2]
   chance <- function(shared) {
-    analyze(runs[runs$learner %in% top, ], "score_test", model = "learner", sample = "outer_seed",
-            init = "inner_seed", shared_samples = shared)$ranks$p_best_mean[1]
+    analyze(
+      runs[runs$learner %in% top, ],
+      "score_test",
+      model = "learner",
+      sample = "outer_seed",
+      init = "inner_seed",
+      shared_samples = shared
+    )$ranks$p_best_mean[1]
   }
   expect_lt(abs(chance(TRUE) - 0.97), 0.015)
   expect_lt(abs(chance(FALSE) - 0.69), 0.025)

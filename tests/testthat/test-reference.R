@@ -8,15 +8,20 @@ test_that("NIST's certified analyses of variance are matched to 9 digits", {
     # All are balanced with F above 1, where REML is the moment estimate. SiRstv's F is 1.18.
     for (method in c("moment", "reml")) {
       expect_lt(abs(limits_of(fit, "var_train", method)[1] / certified$ms_within[row] - 1), 1e-9)
-      expect_lt(abs(limits_of(fit, "var_data", method)[1] / certified$derived_var_between[row] - 1), 1e-9)
+      expect_lt(
+        abs(limits_of(fit, "var_data", method)[1] / certified$derived_var_between[row] - 1),
+        1e-9
+      )
     }
   }
 })
 
 test_that("VCA's moment estimates are matched, balanced or not, with their sign", {
   published <- list(
-    "1" = c(1.818128, 3.375212), "2" = c(0.055541, 6.556419),
-    "1_unbalanced" = c(3.592088, 1.868201), "2_unbalanced" = c(-1.986193, 8.548521)
+    "1" = c(1.818128, 3.375212),
+    "2" = c(0.055541, 6.556419),
+    "1_unbalanced" = c(3.592088, 1.868201),
+    "2_unbalanced" = c(-1.986193, 8.548521)
   )
   for (name in names(published)) {
     fit <- one_way(read.csv(shared_data("reference", "vca", paste0("dataRS0005_", name, ".csv"))))
@@ -93,7 +98,8 @@ test_that("the profile limits of the total and the share lie on the likelihood's
     rises <- c(
       lowest(function(p) deviance(p[1], total, plogis(p[2])), c(0, 0)),
       lowest(function(p) deviance(p[1], exp(p[2]), share), c(0, 1))
-    ) - best
+    ) -
+      best
     expect_equal(rises, rep(qchisq(0.9, 1), 2), tolerance = 1e-5)
   }
 })
@@ -106,11 +112,15 @@ test_that("reml matches glmmTMB's joint heteroskedastic fit to 1e-4", {
   # conda-forge's glmmTMB warns of the TMB version that it was built with.
   suppressWarnings(loadNamespace("glmmTMB"))
   joint <- glmmTMB::glmmTMB(
-    y ~ 0 + model + diag(0 + model | unit), runs, dispformula = ~ 0 + model, REML = TRUE
+    y ~ 0 + model + diag(0 + model | unit),
+    runs,
+    dispformula = ~ 0 + model,
+    REML = TRUE
   )
   fit <- quick(runs[names(runs) != "unit"])
   peer <- list(
-    mean = glmmTMB::fixef(joint)$cond, var_data = diag(glmmTMB::VarCorr(joint)$cond$unit),
+    mean = glmmTMB::fixef(joint)$cond,
+    var_data = diag(glmmTMB::VarCorr(joint)$cond$unit),
     var_train = exp(2 * glmmTMB::fixef(joint)$disp)
   )
   for (quantity in names(peer)) {
@@ -123,7 +133,10 @@ test_that("the moment intervals follow their textbook formulas", {
   squares <- anova(lm(Yield ~ Batch, lme4::Dyestuff))[["Mean Sq"]]
   means <- tapply(lme4::Dyestuff$Yield, lme4::Dyestuff$Batch, mean)
   expect_equal(limits_of(fit, "mean", "moment")[2:3], c(t.test(means, conf.level = 0.9)$conf.int))
-  expect_equal(limits_of(fit, "var_train", "moment")[2:3], 24 * squares[2] / qchisq(c(0.95, 0.05), 24))
+  expect_equal(
+    limits_of(fit, "var_train", "moment")[2:3],
+    24 * squares[2] / qchisq(c(0.95, 0.05), 24)
+  )
   f <- squares[1] / squares[2] / qf(c(0.95, 0.05), 5, 24)
   expect_equal(limits_of(fit, "data_share", "moment")[2:3], (f - 1) / (f + 4))
   g <- 1 - 1 / qf(0.95, c(5, 24), Inf)
@@ -131,5 +144,8 @@ test_that("the moment intervals follow their textbook formulas", {
   f <- qf(c(0.95, 0.05), 5, 24)
   cross <- ((f - 1)^2 - (c(g[1], h[1]) * f)^2 - c(h[2], g[2])^2) / f
   spread <- (c(g[1], h[1]) * squares[1])^2 + (c(h[2], g[2]) * squares[2])^2 + cross * prod(squares)
-  expect_equal(limits_of(fit, "var_data", "moment")[2:3], (-diff(squares) + c(-1, 1) * sqrt(spread)) / 5)
+  expect_equal(
+    limits_of(fit, "var_data", "moment")[2:3],
+    (-diff(squares) + c(-1, 1) * sqrt(spread)) / 5
+  )
 })

@@ -18,8 +18,14 @@ test_that("dependent rows are refused with the columns that tell them apart", {
 })
 
 test_that("gaps in a role, as merged cells leave them, are refused", {
-  expect_refusal(quick(transform(small, model = c("A", rep("", 5)))), "\"model\" is empty in rows 2")
-  expect_refusal(quick(transform(small, amount = c(1, rep(NA, 5)))), "\"amount\" is empty in rows 2")
+  expect_refusal(
+    quick(transform(small, model = c("A", rep("", 5)))),
+    "\"model\" is empty in rows 2"
+  )
+  expect_refusal(
+    quick(transform(small, amount = c(1, rep(NA, 5)))),
+    "\"amount\" is empty in rows 2"
+  )
   expect_refusal(quick(transform(small, sample = c(1, NA, 2, NA, 3, NA))), "\"sample\" is empty")
 })
 
@@ -46,12 +52,18 @@ test_that("rows of one run are averaged, and a run that lacks one is lost", {
 test_that("groups are analysed apart, and their column never hides one of ours", {
   both <- rbind(transform(small, method = "a"), transform(small, method = "b", y = y * 2))
   fit <- quick(both, by = "method")
-  expect_identical(limits_of(fit, "mean", "moment", by_method = "b"), 2 * limits_of(quick(small), "mean", "moment"))
+  expect_identical(
+    limits_of(fit, "mean", "moment", by_method = "b"),
+    2 * limits_of(quick(small), "mean", "moment")
+  )
 })
 
 test_that("the logit and log scales take scores on their bounds, and refuse those beyond", {
   runs <- data.frame(init = 1:4, y = c(0, 0.2, 0.9, 1))
-  expect_equal(limits_of(quick(runs, scale = "logit"), "mean", "moment")[1], mean(qlogis(c(0.05, 0.2, 0.9, 0.95))))
+  expect_equal(
+    limits_of(quick(runs, scale = "logit"), "mean", "moment")[1],
+    mean(qlogis(c(0.05, 0.2, 0.9, 0.95)))
+  )
   logged <- quick(runs, scale = c(y = "log"))
   expect_equal(limits_of(logged, "mean", "moment")[1], mean(log(c(0.1, 0.2, 0.9, 1))))
   expect_match(said(logged, "caution"), "1 score of y at 0 moved inward by 0.1")
