@@ -111,18 +111,18 @@ disagreement_table <- function(limits, tails, level) {
   outside <- function(value, interval) value < interval$lower | value > interval$upper
   widths <- (moment$upper - moment$lower) / (bayes$upper - bayes$lower)
   reason <- rep(NA_character_, nrow(moment))
-  reason[which(widths < 1 / 2)] <- "the Bayesian interval is over twice as wide"
-  reason[which(widths > 2)] <- "the moment interval is over twice as wide"
+  reason[which(widths < 1 / 2)] <- "bayes is over twice as wide"
+  reason[which(widths > 2)] <- "moment is over twice as wide"
   reason[which(widths > 2 & tails$widened[moment$cell])] <-
-    "heavy tails make the moment interval over twice as wide"
+    "heavy tails widen the moment interval"
   reason[which(outside(estimate, bayes) | outside(bayes$estimate, moment))] <-
-    "one estimate lies outside the other's interval"
+    "one interval misses the other estimate"
   variance <- moment$quantity != "mean"
   reason[which(
     variance & moment$lower > 0 & bayes$lower == 0
-  )] <- "only the moment interval excludes 0"
+  )] <- "only moment excludes 0"
   reason[which(
     variance & moment$lower == 0 & bayes$lower > 0
-  )] <- "only the Bayesian interval excludes 0"
+  )] <- "only bayes excludes 0"
   table_of(cell = moment$cell, quantity = moment$quantity, reason = reason)[!is.na(reason), ]
 }

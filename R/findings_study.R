@@ -25,6 +25,7 @@ study_findings <- function(tables, tidy, opened) {
       tails_sentence(tables$checks),
       outlier_sentence(tables$outliers),
       seed_sentence(tables$checks, groups),
+      bounds_sentence(tables$predictions, opened$views),
       spelling_sentence(tidy$runs$model),
       convergence_sentence(tables)
     )
@@ -199,6 +200,25 @@ seed_sentence <- function(checks, groups) {
       "{listing(unique(where[found]))}. The model takes them to be fresh in each sample, so ",
       "data variance is understated and the means' intervals hold for these initialisations ",
       "only."
+    )
+  }
+}
+
+bounds_sentence <- function(predictions, views) {
+  pressed <- Filter(
+    function(view) {
+      own <- predictions[predictions$group == view$group & predictions$metric == view$metric, ]
+      score <- view$sums$runs$score
+      is.null(view$scale) &&
+        all(score >= 0 & score <= 1) &&
+        any(own$lower < 0 | own$upper > 1, na.rm = TRUE)
+    },
+    views
+  )
+  if (length(pressed) > 0) {
+    glue(
+      "Scores of {listing(unique(vapply(pressed, `[[`, '', 'metric')))} lie between 0 and 1, but ",
+      "some intervals pass those bounds. The logit or log scale would respect them."
     )
   }
 }

@@ -60,6 +60,9 @@ disagreement_sentence <- function(disagreements, view) {
   if (nrow(disagreements) == 0) {
     return("The moment and Bayesian intervals agree in every cell.")
   }
+  if (nrow(view$labels) == 1) {
+    return(glue("The moment and Bayesian intervals disagree on {listing(disagreements$quantity)}."))
+  }
   cells <- disagreements[!duplicated(disagreements$cell), ]
   glue(
     "The moment and Bayesian intervals disagree in {whole_number(nrow(cells))} of ",

@@ -56,7 +56,11 @@ front_page <- function(result) {
       list(
         heading = if (!is.na(name)) name,
         text = I(
-          if (all(answers$topic == "answer")) text else paste(text, collapse = " ")
+          if (all(answers$topic == "answer") || length(unique(heading)) <= 2) {
+            text
+          } else {
+            paste(text, collapse = " ")
+          }
         )
       )
     }),

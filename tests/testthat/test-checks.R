@@ -55,6 +55,12 @@ test_that("a seed effect that repeats across samples is the two-way F test, and 
   expect_match(said(fit, "caution"), "Initialisation labels repeat")
 })
 
+test_that("intervals that pass the bounds of a proportion are pointed out", {
+  runs <- data.frame(init = 1:6, y = c(0.999, 0.99, 0.95, 1, 0.97, 0.998))
+  expect_match(said(quick(runs), "caution"), "between 0 and 1.*logit")
+  expect_no_match(said(quick(runs, scale = "logit"), "caution"), "between 0 and 1")
+})
+
 test_that("the audit names baselines, absent models and whether samples are shared", {
   withr::local_seed(56)
   runs <- simulated_runs(c(A = 0, B = 1))

@@ -25,7 +25,7 @@ def blocks(result: Result) -> Iterator[Block]:
     findings = result.findings
     yield from front(result, "What the runs show")
 
-    yield heading("The design, as understood", new_page=True)
+    yield heading("The design, as understood")
     yield bullets(list(findings.text[findings.topic == "audit"]))
     yield from tables.design(views)
 
@@ -42,7 +42,7 @@ def blocks(result: Result) -> Iterator[Block]:
             curves.VARIANCE,
             views,
             f"Posterior medians with {level} intervals. "
-            + _STACKS * (not any(map(curves.crowded, views))),
+            + _STACKS * (any(map(curves.has_total, views)) and not any(map(curves.crowded, views))),
         ),
         figures(curves.TOTALS, views, f"Each panel has its own scale. {_STACKS}"),
         _said(views, "variance", "scatter"),
@@ -71,8 +71,9 @@ def blocks(result: Result) -> Iterator[Block]:
         figures(
             comparisons.METHODS,
             views,
-            f"Estimates and {level} intervals by each method. A negative moment estimate is drawn "
-            "at 0. A large design shows the cells of page one and the first that disagree.",
+            f"Estimates and {level} intervals by each method. Means are centred on the moment "
+            "estimate, and a negative variance is drawn at 0. A large design shows the cells of "
+            "page one and the first that disagree.",
         ),
         _said(views, "disagreement"),
         tables.disagreements(views),
@@ -107,7 +108,7 @@ def blocks(result: Result) -> Iterator[Block]:
 
 _STACKS = (
     "Bars stack the medians: solid for data variance, pale for training variance, open where "
-    "the total cannot be split."
+    "the total cannot be split. With fixed data there is only training variance."
 )
 
 

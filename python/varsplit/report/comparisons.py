@@ -29,7 +29,7 @@ from varsplit.report.views import View
 LIMITS = ["estimate", "lower", "upper"]
 CELL = ["model", "amount"]
 _PANELS = {
-    "mean": "Mean, less its moment estimate",
+    "mean": "Mean, centred",
     "var_train": "Training SD",
     "var_data": "Data SD",
     "var_total": "Total SD",
@@ -45,6 +45,11 @@ def _shown_cells(view: View) -> pd.DataFrame:
     return cells.drop_duplicates()
 
 
+def _quantities(view: View) -> list[str]:
+    known = set(view["headline"].dropna(subset="estimate").quantity)
+    return [quantity for quantity in _PANELS if quantity in known][:3]
+
+
 def _methods_height(view: View) -> float:
     return 0.6 + 0.27 * len(_shown_cells(view))
 
@@ -52,7 +57,9 @@ def _methods_height(view: View) -> float:
 def draw_methods(views: Sequence[View]) -> Figure:
     heights = [_methods_height(view) for view in views]
     figure = new_figure(sum(heights))
-    grid = figure.add_gridspec(len(views), 3, height_ratios=heights)
+    grid = figure.add_gridspec(
+        len(views), max(len(_quantities(view)) for view in views), height_ratios=heights
+    )
     present = {
         method for view in views for method in view["estimates"].dropna(subset="estimate").method
     }
@@ -60,8 +67,7 @@ def draw_methods(views: Sequence[View]) -> Figure:
     for row, view in enumerate(views):
         cells = _shown_cells(view)
         rows = cells.assign(row=range(len(cells))).merge(view["estimates"], on=CELL)
-        known = [name for name in _PANELS if rows.estimate[rows.quantity == name].notna().any()]
-        for column, quantity in enumerate(known[:3]):
+        for column, quantity in enumerate(_quantities(view)):
             axes = few_ticks(figure.add_subplot(grid[row, column]), x=3)
             own = rows[rows.quantity == quantity]
             centre = own.estimate[own.method == "moment"].to_numpy()[:, None]

@@ -40,6 +40,10 @@ def has_curves(view: View) -> bool:
     return len(view.amounts) > 1
 
 
+def has_total(view: View) -> bool:
+    return bool(_quantity(view, "var_total").estimate.notna().any())
+
+
 def crowded(view: View) -> bool:
     return has_curves(view) and view["design"].model.nunique() > MOST_OVERLAID
 
@@ -72,8 +76,8 @@ def draw_variance(views: Sequence[View]) -> Figure:
     grid = figure.add_gridspec(len(views), 1, height_ratios=heights)
     for row, view in enumerate(views):
         parts = _parts(view)
-        cells = grid[row].subgridspec(1, len(parts) + 1)
-        panels = [few_ticks(figure.add_subplot(cells[i])) for i in range(len(parts) + 1)]
+        cells = grid[row].subgridspec(1, len(parts) + has_total(view))
+        panels = [few_ticks(figure.add_subplot(cells[i])) for i in range(cells.ncols)]
         sds = [_quantity(view, quantity, root=True) for quantity in parts]
         top = 1.03 * max(np.nanmax(sd[LIMITS].to_numpy()) for sd in sds) or 1
         for axes, sd, name in zip(panels, sds, parts.values(), strict=False):
@@ -81,8 +85,9 @@ def draw_variance(views: Sequence[View]) -> Figure:
             (axes.set_ylim if has_curves(view) else axes.set_xlim)(0, top)
             axes.set_title(f"{name} variance, as SD")
         panels[0].set_title(f"{short(view.title, 36)}\n{panels[0].get_title('left')}")
-        _stacks(panels[-1], view, view["design"])
-        panels[-1].set_title("Total variance")
+        if has_total(view):
+            _stacks(panels[-1], view, view["design"])
+            panels[-1].set_title("Total variance")
         for axes in [] if has_curves(view) else panels[1:]:
             axes.tick_params(labelleft=False)
     _model_legend(figure, views)
@@ -240,7 +245,7 @@ def _facets(
         for index, (model, cells) in enumerate(models):
             axes = few_ticks(part.add_subplot(grid[index]), y=3)
             heading = painter(axes, view, model, cells)
-            axes.set_title(short(model, 27), fontsize=6.5)
+            axes.set_title(short(model, 30), fontsize=6)
             if index < len(models) - FACET_COLUMNS:
                 axes.set_xlabel("")
         part.suptitle(f"{short(view.title, 50)}: {heading}", x=0.01, ha="left", fontsize=7.5)
@@ -258,13 +263,20 @@ def _mean_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
 
 def _sd_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
     places = _amount_axis(axes, view, most_ticks=5)
-    sds = {quantity: _quantity(view, quantity, root=True) for quantity in _parts(view)}
-    for quantity, sd in sds.items():
-        colour = GREY if quantity == "var_train" else model_style(view, model)["color"]
-        _ribbon(axes, places, sd[sd.model == model], color=colour)
+    own = {}
+    for quantity in ("var_train", "var_data", "var_total"):
+        rows = _quantity(view, quantity, root=True)
+        own[quantity] = rows[rows.model == model]
+    colour = model_style(view, model)["color"]
+    if own["var_train"].estimate.notna().any():
+        _ribbon(axes, places, own["var_train"], color=GREY)
+        _ribbon(axes, places, own["var_data"], color=colour)
+    else:
+        _ribbon(axes, places, own["var_total"], color=colour, linestyle=":")
     axes.set_ylim(0, None)
-    other = "data" if "var_data" in sds else "total"
-    return f"training variance (grey) and {other} variance (colour), as SDs"
+    return (
+        "training SD (grey) and data SD (colour), or the total SD (dotted) where it cannot be split"
+    )
 
 
 def _stack_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
@@ -274,4 +286,8 @@ def _stack_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str
 
 CURVES = Chart(draw_curves, height=lambda view: _facet_height(view) if crowded(view) else 0.7)
 VARIANCE = Chart(draw_variance, lambda view: bool(_parts(view)), _variance_height)
-TOTALS = Chart(lambda views: _facets(views, _stack_facet), crowded, _facet_height)
+TOTALS = Chart(
+    lambda views: _facets(views, _stack_facet),
+    lambda view: crowded(view) and has_total(view),
+    _facet_height,
+)

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import math
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -110,9 +111,19 @@ def few_ticks(axes: Axes, x: int = 4, y: int = 4) -> Axes:
 
 
 def short(text: str, width: int = 30) -> str:
-    """Shorten a label in the middle: names that are alike tend to differ at one end."""
+    """Shorten a label: a dotted or slashed name to its last part, and any other in the middle.
+
+    Examples
+    --------
+    >>> short("sklearn.ensemble.ExtraTreesClassifier"), short("a long name of a model, v2", 15)
+    ('…ExtraTreesClassifier', 'a lon…model, v2')
+    """
     text = " ".join(text.split())
-    return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 - width + 1 :]}"
+    if len(text) > width and (last := re.search(r"[./]([^\W\d][^./ ]{5,})$", text)):
+        text = f"…{last[1]}" if len(last[1]) < width else last[1]
+    if len(text) <= width:
+        return text
+    return f"{text[: width // 3]}…{text[width // 3 - width + 1 :]}"
 
 
 def wrapped(text: str, width: int = 36) -> str:

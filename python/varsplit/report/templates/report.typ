@@ -37,7 +37,8 @@
         let name = text(ink, strong(group.name))
         (table.header(level: 2, table.cell(colspan: count, align: left, fill: white, name)),)
       }
-      group.cells
+      // A long dotted name may break at its dots.
+      group.cells.map(cell => if cell.len() > 32 { cell.replace(regex("[a-z][._/]"), m => m.text + "\u{200b}") } else { cell })
     },
     table.hline(stroke: 0.6pt),
   )
