@@ -28,6 +28,7 @@ dependencies:
   - r-jsonlite=2.0
   - r-lme4=2.0
   - r-posterior=1.6
+  - r-utf8=1.2
   - r-withr=3.0
   # What pymer4 loads but does not declare
   - polars=1.44

@@ -1,4 +1,7 @@
-trim <- function(text) gsub("^[\\h\\v\u200b\ufeff]+|[\\h\\v\u200b\ufeff]+$", "", text, perl = TRUE)
+# Text without stray spaces, and with each accented letter in one encoding.
+trim <- function(text) {
+  gsub("^[\\h\\v\u200b\ufeff]+|[\\h\\v\u200b\ufeff]+$", "", utf8::utf8_normalize(text), perl = TRUE)
+}
 
 # Any column as text, exactly as typed but for stray spaces. Blank is NA.
 as_label <- function(values) {

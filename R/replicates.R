@@ -78,6 +78,26 @@ check_partly_blank <- function(runs, role, within, table, columns) {
   }
 }
 
+# "Standard" and "STANDARD." are two things if their runs have the same labels otherwise. If they
+# only fill each other's gaps, one may be a slip that would split a cell.
+check_spellings <- function(labels) {
+  for (column in names(Filter(is.character, labels))) {
+    distinct <- unique(labels[[column]])
+    folded <- utf8::utf8_normalize(distinct, map_case = TRUE, map_compat = TRUE)
+    folded <- gsub("\\s+|[.,;:]+$", "", folded)
+    for (twin in unique(folded[duplicated(folded)])) {
+      alike <- distinct[folded %in% twin]
+      own <- lapply(labels, `[`, labels[[column]] %in% alike)
+      if (max(combination(own[names(own) != column], length(own[[1]]))) == max(combination(own))) {
+        refuse(glue(
+          "Column {quoted(column)} holds {listing(quoted(alike))}, which look like one name. ",
+          "Spell them alike, or name them further apart."
+        ))
+      }
+    }
+  }
+}
+
 check_replicated <- function(tidy) {
   for (metric in names(tidy$scores)) {
     if (!any(is.finite(tidy$scores[[metric]]))) {

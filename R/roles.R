@@ -37,6 +37,8 @@ tidy_runs <- function(table, metrics, roles) {
   check_partly_blank(runs, "amount", c("group", "model"), table, columns)
   check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
   check_distinct_rows(runs, table, columns)
+  given <- intersect(names(runs), names(columns))
+  check_spellings(c(keys, setNames(as.list(runs[given]), columns[given])))
   tidy <- list(
     runs = runs,
     scores = check_magnitude(numbers[columns$metrics], table$rows),

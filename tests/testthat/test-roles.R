@@ -29,6 +29,16 @@ test_that("gaps in a role, as merged cells leave them, are refused", {
   expect_refusal(quick(transform(small, sample = c(1, NA, 2, NA, 3, NA))), "\"sample\" is empty")
 })
 
+test_that("a slip in a name cannot split a cell", {
+  for (slip in c("NET", "Net.", "\uff2eet")) {
+    expect_refusal(quick(transform(small, model = c(slip, rep("Net", 5)))), "look like one name")
+  }
+  accents <- transform(small, model = c("Re\u0301s", rep("R\u00e9s", 5)))
+  expect_identical(quick(accents)$design$runs, 6L)
+  both <- quick(rbind(transform(small, model = "b"), transform(small, model = "B")))
+  expect_match(said(both, "caution"), "different models: \"b\" and \"B\"")
+})
+
 test_that("numbers are read as people write them, unless that is ambiguous", {
   read <- function(...) parse_numbers(list(y = c(...)), 1:9)$y
   expect_identical(read("0,5", "1.234,5", "1,250"), c(0.5, 1234.5, 1.25))

@@ -21,7 +21,7 @@ from varsplit.bundled import bundled
 from varsplit.errors import InputError, SetupError
 from varsplit.tables.read import Table
 
-R_PACKAGES = ("digest", "glue", "jsonlite", "posterior", "withr")
+R_PACKAGES = ("digest", "glue", "jsonlite", "posterior", "utf8", "withr")
 
 # R can do one thing at a time.
 lock = threading.RLock()
