@@ -19,6 +19,13 @@ dependencies:
   - typst-py=0.15
   - xarray=2026.9
   - arviz=1.3
+  # Training. The solver takes torch's CUDA build where it finds an NVIDIA driver.
+  - distributed=2026.8
+  - filelock=4
+  - libblas=*=*openblas
+  - loky=3
+  - pydantic=2
+  - pytorch=2.13
   # R. Without libopenblas, rpy2 warns about its ABI mode at every start.
   - r-base=4.5
   - libopenblas
@@ -48,6 +55,7 @@ dependencies:
   - air=0.8
   - hatchling
   - mypy=1.20
+  - obspy=1.5
   - openpyxl=3.1
   - pandas-stubs=3.0
   - poppler
@@ -61,5 +69,6 @@ dependencies:
   - r-testthat=3.3
   - pip:
       - pymer4==0.9.2
+      - seisbench==0.12.6
       - formulae==0.9.0
       - great-tables==1.3.0

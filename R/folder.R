@@ -56,6 +56,7 @@ owned_files <- function(folder) {
     c(
       basename(paste0(names(about$tables), ".csv")),
       "result.json",
+      "sections.json",
       "report.pdf",
       "posterior.nc",
       "posterior_pooled.nc"

@@ -42,10 +42,13 @@ analysis_names <- function(table, result) {
 front_page <- function(result) {
   findings <- result$findings
   text_of <- function(topic) I(findings$text[findings$topic == topic])
-  topics <- c("winner", "single_run", "variance", "named", "target", "answer")
+  topics <- c("winner", "single_run", "variance", "target", "answer")
   # With many analyses, the details wait for their own sections.
   if (NROW(result[["analyses"]]) <= 6) {
     topics <- c(topics, "scatter")
+  }
+  if (sum(findings$topic == "named") <= 6) {
+    topics <- c(topics, "named")
   }
   answers <- findings[findings$topic %in% topics, ]
   heading <- analysis_names(answers, result)

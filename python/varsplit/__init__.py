@@ -10,6 +10,8 @@ from varsplit.bundled import example_table
 from varsplit.errors import InputError, SetupError
 
 if TYPE_CHECKING:
+    from varsplit.experiment.progress import status
+    from varsplit.experiment.runner import dry_run, export, run
     from varsplit.stats.mixed import mixed_model
     from varsplit.stats.results import Result, load
     from varsplit.stats.verbs import analyze, coverage, paired, plan
@@ -20,20 +22,31 @@ __all__ = [
     "SetupError",
     "analyze",
     "coverage",
+    "dry_run",
     "example_table",
+    "export",
     "load",
     "mixed_model",
     "paired",
     "plan",
+    "run",
+    "status",
 ]
 
-_HOMES = {"mixed_model": "mixed", "Result": "results", "load": "results"}
+_HOMES = {
+    "stats.verbs": ("analyze", "coverage", "paired", "plan"),
+    "stats.mixed": ("mixed_model",),
+    "stats.results": ("Result", "load"),
+    "experiment.runner": ("dry_run", "export", "run"),
+    "experiment.progress": ("status",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'varsplit' has no attribute {name!r}")
-    return getattr(import_module(f"varsplit.stats.{_HOMES.get(name, 'verbs')}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"varsplit.{home}"), name)
+    raise AttributeError(f"module 'varsplit' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -53,3 +53,14 @@ def pdf_text():
         return " ".join(subprocess.check_output(words, text=True).split())
 
     return read
+
+
+@pytest.fixture(scope="session")
+def synthetic_folder(tmp_path_factory):
+    from varsplit.seismic.settings import Region, Synthetic
+    from varsplit.seismic.synthetic import write_synthetic
+
+    folder = tmp_path_factory.mktemp("synthetic")
+    region = Region(south=38, north=44, west=9, east=11)
+    write_synthetic(Synthetic(region=region, sources_per_degree=8, noise_per_degree=4), folder)
+    return folder

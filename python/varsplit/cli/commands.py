@@ -35,7 +35,6 @@ def _options(
 
 
 def _run(verb: str, arguments: dict[str, Any]) -> None:
-    """Print the findings on stderr, and the path of what was written on stdout."""
     table, out, no_pdf = (arguments.pop(name) for name in ("table", "out", "no_pdf"))
     for name, parse in {"scale": str, "margin": float, "target": float}.items():
         if name in arguments:
@@ -46,7 +45,11 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
     if out is None:
         print(result)
         return
-    out = result.save(out, pdf=not no_pdf)
+    _show(result, result.save(out, pdf=not no_pdf), no_pdf)
+
+
+def _show(result: object, out: Path, no_pdf: bool) -> None:
+    """Print the findings on stderr, and the path of what was written on stdout."""
     print(f"{result}\n", file=sys.stderr)
     print(out if no_pdf else out / "report.pdf")
 
@@ -169,6 +172,53 @@ def coverage(
 ) -> None:
     """Simulate a design, and show each method's real coverage and width."""
     _run("coverage", dict(locals()))
+
+
+@app.command()
+def run(
+    study: Annotated[
+        Path, Argument(help="A study file.", metavar="STUDY.toml", show_default=False)
+    ],
+    out: o.Out,
+    workers: Annotated[
+        int | None, Option(help="Local workers; 0 for none. Default: one a GPU, or one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(help="Use this dask scheduler.", metavar="ADDRESS")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only check, count and estimate.")] = False,
+    no_pdf: o.NoPdf = False,
+) -> None:
+    """Train a study's unfinished jobs, and analyse their table."""
+    if dry_run:
+        print(varsplit.dry_run(study, out, workers=workers))
+    else:
+        _show(
+            varsplit.run(study, out, workers=workers, scheduler=scheduler, pdf=not no_pdf),
+            out,
+            no_pdf,
+        )
+
+
+@app.command()
+def status(folder: o.RunFolder) -> None:
+    """Show how far a study has come."""
+    print(varsplit.status(folder))
+
+
+@app.command()
+def export(
+    folder: o.RunFolder,
+    to: Annotated[Path, Option(help="The folder to copy them to.", metavar="DIR")],
+    model: Annotated[str, Option(help="The run's labels, as in runs.csv.")],
+    amount: str | None = None,
+    sample: str | None = None,
+    init: str | None = None,
+) -> None:
+    """Copy one run's weights and other artefacts out of a study."""
+    print(
+        *varsplit.export(folder, to, model=model, amount=amount, sample=sample, init=init), sep="\n"
+    )
 
 
 @app.command()

@@ -19,6 +19,8 @@ def examine() -> bool:
         "Reading tables": (["pandas", "pyarrow", "python-calamine"], (), "."),
         "Analysis": (["rpy2", "xarray", "h5netcdf"], ("base", *bridge.R_PACKAGES), "."),
         "PDF reports": (["matplotlib", "typst"], (), "."),
+        "Training (optional)": (["torch", "scikit-learn", "scipy"], (), ".[train]"),
+        "Clusters (optional)": (["distributed"], (), ".[cluster]"),
         "ArviZ (optional)": (["arviz"], (), ".[arviz]"),
         "Formulas (optional)": (list(mixed.PYTHON_PACKAGES), mixed.R_PACKAGES, ".[formula]"),
     }

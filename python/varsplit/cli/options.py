@@ -37,6 +37,7 @@ Shared = Annotated[
 ]
 Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR", show_default=False)]
 MaybeOut = Annotated[Path | None, Option(help="Also write tables and a PDF here.", metavar="DIR")]
+RunFolder = Annotated[Path, Argument(help="The --out of a run.", metavar="DIR", show_default=False)]
 NoPdf = Annotated[bool, Option("--no-pdf", help="Write the tables only.")]
 
 

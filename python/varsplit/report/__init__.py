@@ -1,13 +1,14 @@
 """Figures and the PDF. Everything here works from result tables alone, without R."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from varsplit.errors import InputError
+from varsplit.files import write_atomically
 from varsplit.report import analysis, answers
-from varsplit.report.document import compile_pdf
+from varsplit.report.document import Block, compile_pdf, rendered
 from varsplit.report.fonts import font_families
 from varsplit.report.style import house_style
 from varsplit.report.views import split_views
@@ -18,8 +19,14 @@ def write_report(result: Result, path: Path) -> Path:
     families = font_families(result)
     blocks = analysis.blocks if result.about["kind"] == "analysis" else answers.blocks
     with house_style(families):
-        compile_pdf(list(blocks(result)), families, path)
+        write_atomically(path, compile_pdf(rendered(blocks(result)), families))
     return path
+
+
+def stored_sections(result: Result, blocks: Callable[[], Iterable[Block]]) -> list[Block]:
+    """Draw a study's own blocks in the report's style, as data for its result folder."""
+    with house_style(font_families(result)):
+        return rendered(blocks())
 
 
 def draw_figure(result: Result, name: str, where: Mapping[str, str]) -> Figure:

@@ -94,6 +94,7 @@ def blocks(result: Result) -> Iterator[Block]:
         yield heading("The formula")
         yield bullets(list(findings.text[findings.topic == "formula"]))
         yield from formula_tables(result)
+    yield from result.sections("blocks")
     yield from back(result)
 
     yield heading("Tables", new_page=True)

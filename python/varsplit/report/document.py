@@ -3,20 +3,17 @@
 Blocks reach Typst as JSON data, never as markup, so the user's text stays text.
 """
 
-import contextlib
+import io
 import json
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
-from shutil import copytree
 from typing import Any, TypeAlias
 
 import matplotlib as mpl
 import typst
 
-from varsplit.errors import InputError
 from varsplit.report.style import Chart
 from varsplit.report.views import View
 from varsplit.stats.results import Result
@@ -136,26 +133,22 @@ def _plain(value: object) -> str:
     return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
 
 
-def compile_pdf(blocks: Sequence[Block], families: Sequence[str], path: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = copytree(Path(__file__).with_name("templates"), Path(scratch, "report"))
-        for index, block in enumerate(blocks):
-            if "figure" in block:
-                block.pop("figure").savefig(folder / f"{index}.svg")
-                block["file"] = f"{index}.svg"
-        content = json.dumps({"fonts": list(families), "blocks": list(blocks)})
-        (folder / "content.json").write_text(content, encoding="utf-8")
-        pdf = typst.compile(
-            str(folder / "report.typ"),
-            font_paths=[str(Path(mpl.get_data_path(), "fonts", "ttf"))],
-            ignore_system_fonts=len(families) == 1,
-        )
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(pdf)
-        partial.replace(path)
-    except OSError as error:
-        with contextlib.suppress(OSError):
-            partial.unlink()
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+def rendered(blocks: Iterable[Block]) -> list[Block]:
+    """Give the blocks as plain data, with each figure as SVG text."""
+    plain = []
+    for block in blocks:
+        if "figure" in block:
+            svg = io.StringIO()
+            block.pop("figure").savefig(svg, format="svg", metadata={"Date": None})
+            block["svg"] = svg.getvalue()
+        plain.append(block)
+    return plain
+
+
+def compile_pdf(blocks: Sequence[Block], families: Sequence[str]) -> bytes:
+    return typst.compile(
+        str(Path(__file__).with_name("templates") / "report.typ"),
+        sys_inputs={"report": json.dumps({"fonts": list(families), "blocks": list(blocks)})},
+        font_paths=[str(Path(mpl.get_data_path(), "fonts", "ttf"))],
+        ignore_system_fonts=len(families) == 1,
+    )

@@ -13,10 +13,22 @@ from varsplit.errors import InputError
 
 FORMAT = 1
 ABOUT = "result.json"
+# A study's own part of the report: cautions for page one, and blocks.
+SECTIONS = "sections.json"
 
 _DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical": "boolean"}
 # R's writer shields text that a spreadsheet would take for a formula.
 _SHIELD = re.compile(r"^'(?='*[-=+@\t\r])")
+
+
+def shielded(value: object) -> object:
+    """Shield a cell as R's writer does, for the table of runs, which is written without R."""
+    risky = (
+        isinstance(value, str)
+        and _SHIELD.match(f"'{value}")
+        and not re.fullmatch(r"[-+][0-9.]+", value)
+    )
+    return f"'{value}" if risky else value
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, bytes]]:
@@ -35,6 +47,10 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], 
             name = f"{Path(table).name}.csv"
             files[name] = (folder / name).read_bytes()
             tables[table] = _read_csv(files[name], types)
+        name = SECTIONS
+        if (folder / name).exists():
+            files[name] = (folder / name).read_bytes()
+            json.loads(files[name])
     except InputError:
         raise
     except OSError:

@@ -1,6 +1,7 @@
 """The result of every verb: tables, findings, and ways to keep and show them."""
 
 import html
+import json
 import os
 import shutil
 import textwrap
@@ -14,7 +15,7 @@ import pandas as pd
 
 from varsplit.errors import InputError
 from varsplit.stats import posterior
-from varsplit.stats.folder import read_folder
+from varsplit.stats.folder import SECTIONS, read_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,8 +64,12 @@ class Result:
         yield None, page["design"]
         for answer in page["answers"]:
             yield answer["heading"], answer["text"]
-        if page["cautions"]:
-            yield "Cautions", page["cautions"]
+        if cautions := [*self.sections("cautions"), *page["cautions"]]:
+            yield "Cautions", cautions
+
+    def sections(self, part: str) -> list[Any]:
+        """Give the "cautions" or the report "blocks" that a study added."""
+        return list(json.loads(self.files[SECTIONS])[part]) if SECTIONS in self.files else []
 
     def __str__(self) -> str:
         width = min(shutil.get_terminal_size().columns, 100)

@@ -1,4 +1,4 @@
-#let report = json("content.json")
+#let report = json(bytes(sys.inputs.report))
 #let ink = rgb("#14456b")
 #let faint = luma(95)
 
@@ -62,8 +62,8 @@
   } else if part.kind == "figure" {
     // A figure of very many models shrinks to fit its page.
     figure(caption: part.caption, layout(size => {
-      let full = image(part.file, width: size.width)
-      if measure(full).height > 225mm { image(part.file, height: 225mm) } else { full }
+      let full = image(bytes(part.svg), width: size.width)
+      if measure(full).height > 225mm { image(bytes(part.svg), height: 225mm) } else { full }
     }))
   } else if part.kind == "methods" {
     set text(9.5pt)

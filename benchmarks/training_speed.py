@@ -1,0 +1,114 @@
+"""Training windows a second, loading included, beside SeisBench's PhaseNet with its generator.
+
+    python benchmarks/training_speed.py [FOLDER]
+
+FOLDER is a SeisBench data set; the default is a synthetic one. Each side runs as one process on
+each core, which is the fastest for both, with batches of 32 and its traces cached in memory.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from varsplit.experiment.executors import LocalWorkers, default_workers
+from varsplit.seismic import training
+from varsplit.seismic.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.phasenet import new_network
+from varsplit.seismic.settings import Region, Synthetic, Training
+from varsplit.seismic.synthetic import write_synthetic
+from varsplit.seismic.waveforms import Waveforms
+
+BATCH = 32
+WINDOWS = 5120
+
+
+def ours(folder: Path, precision: str) -> float:
+    device = training.choose_device()
+    size = training.stack_size(Training(batch_size=BATCH, precision=precision), device)
+
+    def run(steps: int) -> float:
+        start = time.perf_counter()
+        catalogue = read_catalogue(seisbench_files(folder)).assign(offset=0.5)
+        rows = np.arange(len(catalogue))
+        learners = [
+            training.Learner(new_network(seed), rows, np.random.default_rng(seed))
+            for seed in range(size)
+        ]
+        settings = Training(batch_size=BATCH, precision=precision, epoch_steps=steps, max_epochs=1)
+        training.train(learners, Waveforms(catalogue), rows[:1], settings, device)
+        return steps * size * BATCH / (time.perf_counter() - start)
+
+    run(2)
+    return run(3 * WINDOWS // BATCH // size)
+
+
+def seisbench(folder: Path, precision: str) -> float:
+    os.environ["SEISBENCH_CACHE_ROOT"] = tempfile.mkdtemp(dir=os.environ["SCRATCH"])
+    import seisbench.data
+    import seisbench.generate as generate
+    import seisbench.models
+
+    device = training.choose_device()
+    model = seisbench.models.PhaseNet(phases="PSN").to(device)
+    optimiser = torch.optim.Adam(model.parameters())
+    phases = {"trace_p_arrival_sample": "P", "trace_s_arrival_sample": "S"}
+
+    def run(steps: int) -> float:
+        start = time.perf_counter()
+        data = seisbench.data.WaveformDataset(folder, sampling_rate=100, cache="full")
+        generator = generate.GenericGenerator(data)
+        generator.add_augmentations(
+            [
+                generate.RandomWindow(windowlen=3001, strategy="pad"),
+                generate.Normalize(demean_axis=-1, amp_norm_axis=-1, amp_norm_type="std"),
+                generate.ChangeDtype(np.float32),
+                generate.ProbabilisticLabeller(label_columns=phases, sigma=20, dim=0),
+            ]
+        )
+        sampler = torch.utils.data.RandomSampler(generator, num_samples=steps * BATCH)
+        for batch in torch.utils.data.DataLoader(generator, BATCH, sampler=sampler):
+            with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
+                predicted = model(batch["X"].to(device))
+            loss = -(batch["y"].to(device) * torch.log(predicted + 1e-5)).mean(-1).sum(-1).mean()
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+        loss.item()
+        return steps * BATCH / (time.perf_counter() - start)
+
+    run(2)
+    return run(WINDOWS // BATCH)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SCRATCH"] = scratch
+        folder = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)
+        if len(sys.argv) == 1:
+            write_synthetic(
+                Synthetic(region=Region(south=0, north=6, west=0, east=6), world=9), folder
+            )
+        count = default_workers()
+        rates = {
+            (side, precision): []
+            for side in (seisbench, ours)
+            for precision in ("float32", "bfloat16")
+        }
+        with LocalWorkers(count) as workers:
+            for _ in range(3):
+                for (side, precision), found in rates.items():
+                    found.append(sum(workers.map(partial(side, folder), [precision] * count)))
+        shipped = statistics.median(rates[seisbench, "float32"])
+        for (side, precision), found in rates.items():
+            rate = statistics.median(found)
+            print(f"| {side.__name__} | {precision} | {rate:.0f} | {rate / shipped:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""Turn stored jobs into the table of runs, and that into the result folder."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from varsplit.errors import InputError, SetupError
+from varsplit.experiment.jobs import Job
+from varsplit.experiment.store import Store
+from varsplit.experiment.trainer import Trainer
+from varsplit.files import write_atomically
+from varsplit.stats.folder import SECTIONS, shielded
+from varsplit.stats.results import Result
+from varsplit.stats.verbs import analyze
+
+RUNS = "runs.csv"
+
+
+def runs_table(jobs: Sequence[Job], trainer: Trainer, store: Store) -> pd.DataFrame:
+    """Give one row for each job. A job that failed or diverged has its row, without scores."""
+    rows = []
+    for job in jobs:
+        record = store.record(job.key)
+        assert record is not None
+        scores = (
+            trainer.score(record.row, partial(store.artefact, job.key))
+            if record.status == "done"
+            else {}
+        )
+        ending = {
+            "status": record.status,
+            "seconds": round(record.seconds, 3),
+            "error": record.error,
+        }
+        rows.append({**job.labels, **scores, **ending})
+    runs = pd.DataFrame(rows, dtype=object).convert_dtypes().dropna(axis="columns", how="all")
+    last = ["status", "seconds", "error"]
+    return runs[[*runs.columns.drop(last), *last]]
+
+
+def write_runs(runs: pd.DataFrame, out: Path) -> None:
+    text = (
+        runs.astype(object)
+        .map(shielded)
+        .rename(columns=shielded)
+        .to_csv(index=False, lineterminator="\n")
+    )
+    write_atomically(out / RUNS, text.encode())
+
+
+def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: Store) -> Result:
+    from varsplit.report import stored_sections
+
+    path = store.folder.parent / RUNS
+    if not (runs.status == "done").any():
+        raise InputError(f"No job succeeded. The first ended with: {runs.error.iloc[0]}")
+    options = trainer.analysis(runs) | trainer.study.analysis
+    try:
+        result = analyze(runs, shared_samples=trainer.study.shared_samples, **options)
+    except (InputError, SetupError) as error:
+        raise type(error)(f"Training is finished, and {path} is written. {error}") from None
+
+    def blocks() -> Iterator[dict[str, Any]]:
+        yield from _failures(runs)
+        yield from trainer.sections(
+            runs, result, lambda row, name: store.artefact(jobs[row].key, name)
+        )
+
+    lost = runs.status[runs.status != "done"].value_counts()
+    cautions = [
+        f"{count:,} of {len(runs):,} runs {state}; they are listed below."
+        for state, count in lost.items()
+    ]
+    sections = {
+        "cautions": [*trainer.cautions(runs), *cautions],
+        "blocks": stored_sections(result, blocks),
+    }
+    return replace(result, files={**result.files, SECTIONS: json.dumps(sections).encode()})
+
+
+def _failures(runs: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    from varsplit.report.document import heading, table
+    from varsplit.report.numbers import label
+
+    lost = runs[runs.status != "done"]
+    if len(lost):
+        roles = [role for role in ("model", "amount", "sample", "init", "status") if role in lost]
+        columns: dict[str, Any] = {role.title(): map(label, lost[role][:50]) for role in roles}
+        columns["Reason"] = [error[:200] for error in lost.error[:50]]
+        yield heading("Runs that failed or diverged")
+        yield from table(columns, f"The first 50; {RUNS} has all." * (len(lost) > 50), left=5)

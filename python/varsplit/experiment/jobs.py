@@ -1,0 +1,101 @@
+"""Expand a study into jobs."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, TypeAlias
+
+from varsplit.experiment.study import Study
+
+Amount: TypeAlias = int | float | str | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """One instance to train.
+
+    Attributes
+    ----------
+    model, amount, sample, init
+        Its labels in the table of runs. A baseline has no amount and no sample.
+    data_seed : int
+        Draw the training data with this. It is the same for all initialisations of a sample
+        and, unless the study says otherwise, for all models.
+    train_seed : int
+        Draw all else with this: weights, batch order, augmentation. No other job has it.
+    settings : mapping
+        The study's settings, with the model's own on top.
+    key : str
+        A hash of all that decides its result, under which the result is stored.
+    parent : str or None
+        The key of the job that it starts from.
+    inherited : mapping of str to bytes
+        That job's artefacts.
+    """
+
+    model: str
+    amount: Amount
+    sample: int | None
+    init: int
+    data_seed: int
+    train_seed: int
+    settings: Mapping[str, Any]
+    key: str
+    parent: str | None = None
+    inherited: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "amount": self.amount,
+            "sample": self.sample,
+            "init": self.init,
+        }
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _seed(*parts: object) -> int:
+    # 32 bits, which every library accepts.
+    return int(digest(*parts)[:8], 16)
+
+
+def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
+    """Give every job, parents before their children.
+
+    A baseline has one run for each (sample, initialisation) of the other models, so each of
+    their runs can start from its own. Seeds and keys come from those two numbers, never from a
+    job's position, so a study can grow without changing the jobs that it has.
+    """
+    jobs: dict[tuple[str, Amount, int, int], Job] = {}
+    for name, model in study.models.items():
+        settings, identity = study.settings_of(name), digest(identify(name))
+        amounts: list[Amount] = [None] if model.baseline or not study.amounts else [*study.amounts]
+        grid = product(amounts, range(1, study.samples + 1), range(1, study.inits + 1))
+        for amount, sample, init in grid:
+            parent = None
+            if model.start_from is not None:
+                fixed = study.models[model.start_from].baseline
+                parent = jobs[model.start_from, None if fixed else amount, sample, init].key
+            owner = None if study.shared_samples or model.baseline else name
+            data_seed = _seed(study.seed, "data", owner, amount, None if model.baseline else sample)
+            train_seed = _seed(study.seed, "training", name, amount, sample, init)
+            jobs[name, amount, sample, init] = Job(
+                model=name,
+                amount=amount,
+                sample=None if model.baseline else sample,
+                init=(sample - 1) * study.inits + init if model.baseline else init,
+                data_seed=data_seed,
+                train_seed=train_seed,
+                settings=settings,
+                key=digest(identity, name, amount, sample, init, data_seed, train_seed, parent)[
+                    :32
+                ],
+                parent=parent,
+            )
+    return list(jobs.values())

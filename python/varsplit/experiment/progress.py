@@ -1,0 +1,141 @@
+"""How far a study has come, and how long the rest should take."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from varsplit.experiment.jobs import Job
+from varsplit.experiment.store import Record, Store
+
+STATES = ("done", "diverged", "failed", "waiting")
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    """The number of each model's jobs in each state, and the seconds left, where known."""
+
+    counts: pd.DataFrame
+    seconds_left: float | None
+    workers: int
+    running: bool = False
+
+    def __repr__(self) -> str:
+        left = int(self.counts.waiting.sum() + self.counts.failed.sum())
+        summary = f"{int(self.counts.to_numpy().sum()):,} jobs, {left:,} to run"
+        if left and self.seconds_left is not None:
+            summary += f": about {duration(self.seconds_left)} on {self.workers} worker"
+            summary += "s" * (self.workers > 1)
+        elif left:
+            summary += ": the time is unknown until one has finished"
+        return f"{self.counts.to_string()}\n\n{summary}.{' A run is in progress.' * self.running}"
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "days"), (3600, "hours"), (60, "minutes")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.{int(seconds < 10 * size)}f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
+class Clock:
+    """Predicts a job's time from finished jobs of its cell, or else its model, or else all."""
+
+    def __init__(self) -> None:
+        self._times: defaultdict[tuple[Any, ...], list[float]] = defaultdict(list)
+
+    def add(self, model: str, amount: object, record: Record | None) -> None:
+        if record is not None and record.status == "done":
+            for group in ((model, amount), (model,), ()):
+                self._times[group].append(record.seconds)
+
+    def predict(self, model: str, amount: object, prior: float | None = None) -> float | None:
+        cell, *wider = (self._times[group] for group in ((model, amount), (model,), ()))
+        if cell or prior is not None:
+            return fmean(cell) if cell else prior
+        return next((fmean(times) for times in wider if times), None)
+
+    def total(
+        self, cells: Mapping[tuple[str, Any], int], priors: Mapping[tuple[str, Any], float | None]
+    ) -> float | None:
+        times = [
+            (self.predict(*cell, priors.get(cell)), count) for cell, count in cells.items() if count
+        ]
+        known = [seconds * count for seconds, count in times if seconds is not None]
+        return sum(known) if len(known) == len(times) else None
+
+
+def is_final(record: Record | None) -> bool:
+    return record is not None and record.status != "failed"
+
+
+def survey(
+    jobs: Sequence[Mapping[str, Any]],
+    store: Store,
+    workers: int,
+    priors: Mapping[tuple[str, Any], float | None],
+) -> Status:
+    clock, states, left = Clock(), Counter[tuple[str, str]](), Counter[tuple[str, Any]]()
+    for job in jobs:
+        record = store.record(job["key"])
+        clock.add(job["model"], job["amount"], record)
+        states[job["model"], "waiting" if record is None else record.status] += 1
+        left[job["model"], job["amount"]] += not is_final(record)
+    models = list(dict.fromkeys(job["model"] for job in jobs))
+    counts = pd.DataFrame(
+        {state: [states[model, state] for model in models] for state in STATES}, models
+    )
+    seconds = clock.total(left, priors)
+    return Status(counts, None if seconds is None else seconds / workers, workers)
+
+
+def status(out: str | os.PathLike[str]) -> Status:
+    """Say how far the study in a folder has come. This is safe while it runs."""
+    store = Store(Path(out).expanduser())
+    index = store.index()
+    found = survey(index["jobs"], store, index["workers"], {})
+    return Status(found.counts, found.seconds_left, found.workers, store.is_in_use())
+
+
+def show_progress(
+    endings: Iterable[tuple[Job, Record]], jobs: Sequence[Job], capacity: Callable[[], int]
+) -> None:
+    """Follow the endings with a bar for each model or, in a log file, a line for each 5%."""
+    console = Console(stderr=True)
+    left = Counter((job.model, job.amount) for job in jobs)
+    clock = Clock()
+    name = TextColumn("{task.description}", markup=False)
+    columns = (
+        name,
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[note]}"),
+    )
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
+        sizes = Counter(job.model for job in jobs)
+        tasks = {model: bars.add_task(model, total=size, note="") for model, size in sizes.items()}
+        overall = bars.add_task("All", total=len(jobs), note="")
+        for done, (job, record) in enumerate(endings, 1):
+            clock.add(job.model, job.amount, record)
+            left[job.model, job.amount] -= 1
+            seconds = clock.total(left, {})
+            note = f"about {duration(seconds / capacity())} left" if seconds else ""
+            bars.advance(tasks[job.model])
+            bars.update(overall, advance=1, note=note)
+            if record.status != "done":
+                labels = ", ".join(
+                    f"{role} {label}" for role, label in job.labels.items() if label is not None
+                )
+                console.out(f"{labels}: {record.status}. {record.error}", highlight=False)
+            if not console.is_terminal and 20 * done // len(jobs) > 20 * (done - 1) // len(jobs):
+                console.out(
+                    f"{done:,} of {len(jobs):,} jobs{', ' * bool(note)}{note}", highlight=False
+                )

@@ -1,0 +1,93 @@
+"""Read a study file."""
+
+import difflib
+import inspect
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, StrictFloat, StrictInt, model_validator
+
+from varsplit.errors import InputError
+from varsplit.experiment.settings import Settings, unknown_key
+from varsplit.stats.verbs import analyze
+
+MOST_JOBS = 1_000_000
+_ROLES = ("runs", "model", "amount", "sample", "init", "by", "average_over", "shared_samples")
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class Model(Settings):
+    """A way of training. Its other keys override the study's ``settings``."""
+
+    model_config = ConfigDict(extra="allow")
+
+    baseline: bool = False
+    start_from: str | None = None
+
+    @model_validator(mode="after")
+    def _catch_slips(self) -> Self:
+        # As a setting, a misspelt key would silently change the design.
+        for key in self.model_extra or {}:
+            if difflib.get_close_matches(key.lower(), ["baseline", "start_from"], cutoff=0.85):
+                raise ValueError(unknown_key(key, ["baseline", "start_from"]) + ", and settings")
+        return self
+
+
+class Study(Settings):
+    """The design. ``options`` is for a built-in trainer, and ``analysis`` for `analyze`."""
+
+    trainer: str
+    models: Annotated[dict[str, Model], Field(min_length=1)]
+    amounts: list[StrictInt | StrictFloat | str] = []
+    samples: Count
+    inits: Count
+    seed: int = 1
+    shared_samples: bool = True
+    inputs: list[str] = []
+    settings: dict[str, Any] = {}
+    options: dict[str, Any] = {}
+    analysis: dict[str, Any] = {}
+    folder: Path
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        if len(set(self.amounts)) < len(self.amounts):
+            raise ValueError("An amount is listed twice")
+        if self.samples * self.inits * max(1, len(self.amounts)) * len(self.models) > MOST_JOBS:
+            raise ValueError(f"A study can have at most {MOST_JOBS:,} jobs")
+        if self.samples * self.inits < 2:
+            raise ValueError("With 1 sample and 1 initialisation there is no scatter to split")
+        listed: list[str] = []
+        for name, model in self.models.items():
+            if model.start_from is not None and model.start_from not in listed:
+                raise ValueError(
+                    f'"{name}" starts from "{model.start_from}", which is no model listed above it'
+                )
+            if model.start_from and model.baseline and not self.models[model.start_from].baseline:
+                raise ValueError(f'The baseline "{name}" can start only from another baseline')
+            listed.append(name)
+        known = [name for name in inspect.signature(analyze).parameters if name not in _ROLES]
+        for key in self.analysis.keys() - known:
+            raise ValueError(f"analysis: {unknown_key(key, known)}")
+        return self
+
+    def settings_of(self, model: str) -> dict[str, Any]:
+        return {**self.settings, **(self.models[model].model_extra or {})}
+
+    def path(self, name: str) -> Path:
+        """Resolve a path that the study file gives, relative to that file."""
+        return (self.folder / Path(name).expanduser()).resolve()
+
+
+def read_study(path: Path) -> Study:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError("This is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"This is not valid TOML: {error}.") from None
+    return Study.read({**table, "folder": path.resolve().parent}, "")

@@ -1,0 +1,74 @@
+"""What the runner asks of a trainer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from varsplit.experiment.jobs import Job
+from varsplit.experiment.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from varsplit.stats.results import Result
+
+
+class DivergedError(ArithmeticError):
+    """Training left the finite numbers. Unlike other failures, it is a result, and is kept."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A trained instance: its columns in the table of runs, and files to keep, such as weights."""
+
+    row: Mapping[str, Any]
+    artefacts: Mapping[str, bytes] = field(default_factory=dict)
+
+
+class Trainer(ABC):
+    """Trains the jobs of one study.
+
+    Making one checks the study's settings and data, before any training. It is then pickled to
+    the workers, so it should hold paths and settings, not data. ``scratch`` is a folder of its
+    own, which lasts from one run of the study to the next.
+    """
+
+    def __init__(self, study: Study, scratch: Path) -> None:
+        self.study = study
+        self.scratch = scratch
+
+    @abstractmethod
+    def identify(self, model: str) -> object:
+        """Give, as JSON data, all that decides a model's results besides labels and seeds."""
+
+    @abstractmethod
+    def train(self, jobs: Sequence[Job]) -> Sequence[Outcome]:
+        """Train jobs of one model and amount. If this raises, each is tried again alone."""
+
+    def batch_size(self, model: str) -> int:
+        return 1
+
+    def seconds(self, job: Job) -> float | None:
+        """Estimate a job's time on one worker, if that can be done without running it."""
+        return None
+
+    def score(self, row: Mapping[str, Any], artefact: Callable[[str], bytes]) -> Mapping[str, Any]:
+        """Give a stored job's columns in the table of runs."""
+        return row
+
+    def analysis(self, runs: "pd.DataFrame") -> dict[str, Any]:
+        """Give defaults for `analyze`, which the study file can override."""
+        scores = runs.drop(columns=["amount", "sample", "init", "seconds"], errors="ignore")
+        return {"metrics": list(scores.select_dtypes("number").columns)}
+
+    def cautions(self, runs: "pd.DataFrame") -> list[str]:
+        """Give sentences for the report's first page."""
+        return []
+
+    def sections(
+        self, runs: "pd.DataFrame", result: "Result", artefact: Callable[[int, str], bytes]
+    ) -> Iterator[dict[str, Any]]:
+        """Give blocks for the report. ``artefact`` reads a file of the run in that row."""
+        return iter([])

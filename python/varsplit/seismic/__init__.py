@@ -1,0 +1,1 @@
+"""The phase-picking study of Myren et al.: data sets, splits, PhaseNet, picks and scores."""

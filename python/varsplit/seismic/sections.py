@@ -1,0 +1,179 @@
+"""The seismic study's own part of the report."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from varsplit.report.document import Block, Columns, heading, paragraph, table
+from varsplit.report.numbers import label
+from varsplit.report.style import (
+    COLOURS,
+    GREY,
+    add_legend,
+    key,
+    name_rows,
+    new_figure,
+    panel_grid,
+    short,
+    whiskers,
+)
+from varsplit.seismic.data import Prepared
+from varsplit.seismic.overlap import overlap_table
+from varsplit.seismic.phasenet import RATE, WINDOW, Stack
+from varsplit.seismic.picks import find_peaks
+from varsplit.seismic.settings import Splits
+from varsplit.seismic.splits import bounding_box
+from varsplit.seismic.training import evaluate, fixed_windows
+from varsplit.stats.results import Result
+
+_MOST_POINTS = 1500
+
+
+def masking(result: Result, names: Collection[str]) -> Iterator[Block]:
+    rows = result.named_contrasts
+    rows = rows[rows.contrast.isin(names) & (rows.metric == result.analyses.metric.iloc[0])]
+    if rows.empty:
+        return
+    figure, (axes,) = panel_grid(1, 0.4 + 0.17 * len(rows))
+    whiskers(
+        axes,
+        np.arange(len(rows)),
+        rows[["estimate", "lower", "upper"]],
+        color=COLOURS[0],
+        marker="o",
+    )
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    models = rows.contrast.str.partition(" minus ")[0]
+    name_rows(
+        axes,
+        [
+            ", ".join(filter(None, pair))
+            for pair in zip(models, map(label, rows.amount), strict=True)
+        ],
+    )
+    axes.set_xlabel(f"{short(rows.metric.iloc[0])}: unmasked minus masked")
+    better, worse = ((rows.verdict == verdict).sum() for verdict in ("better", "worse"))
+    yield heading("Masked against unmasked")
+    yield paragraph(
+        f"Pre-training on data that overlap the target's region is clearly better in {better} of "
+        f"{len(rows)} comparisons of {rows.metric.iloc[0]}, and clearly worse in {worse}. Masking "
+        "also leaves fewer traces to pre-train on."
+    )
+    caption = (
+        "The effect of overlap, by scheme and amount. Intervals are simultaneous within a scheme."
+    )
+    yield {"kind": "figure", "figure": figure, "caption": caption}
+
+
+def data(target: Prepared, pretraining: Prepared | None, splits: Splits) -> Iterator[Block]:
+    yield heading("The data and their splits")
+    yield {
+        "kind": "figure",
+        "figure": cluster_map(target.traces, splits),
+        "caption": (
+            "The target's clusters, numbered from the south, each with its count of sources or "
+            "stations. Framed labels mark the test clusters."
+        ),
+    }
+    shared = overlap_table(target.traces, pretraining.traces if pretraining else None)
+    columns: Columns = {"Data": shared["first"], "Shares with": shared.second}
+    for kind in ("sources", "stations", "traces"):
+        pairs = zip(shared[kind], shared[f"{kind}_of_second"], strict=True)
+        columns[kind.title()] = [f"{count:,} of {total:,}" for count, total in pairs]
+    yield from table(columns, "The overlap audit. A trace is one source at one station.", left=2)
+
+
+def cluster_map(traces: pd.DataFrame, splits: Splits) -> Figure:
+    figure, panels = panel_grid(2, 3.6)
+    box = bounding_box(traces)
+    placed = traces[traces.cluster > 0]
+    for axes, kind, marker in zip(panels, ("source", "station"), "o^", strict=True):
+        points = placed.dropna(subset=[kind, f"{kind}_lat", f"{kind}_lon"]).drop_duplicates(kind)
+        step = -(-len(points) // _MOST_POINTS) or 1
+        for cluster, own in points.groupby("cluster"):
+            number = int(str(cluster))
+            lat, lon = own[f"{kind}_lat"], box.west + (own[f"{kind}_lon"] - box.west + 1e-6) % 360
+            axes.plot(
+                lon[::step],
+                lat[::step],
+                marker,
+                color=COLOURS[number % 6],
+                markersize=2.2,
+                alpha=0.7,
+            )
+            tested = not splits.test_clusters < number <= splits.clusters - splits.test_clusters
+            frame = {"facecolor": "white", "alpha": 0.8, "pad": 1.2, "linewidth": 0.7 * tested}
+            axes.text(
+                lon.median(),
+                lat.median(),
+                f"{number}: {len(own):,}",
+                ha="center",
+                va="center",
+                fontsize=6,
+                bbox=frame,
+            )
+        axes.set(title=f"{kind.title()}s", xlabel="longitude", ylabel="latitude")
+        axes.set_aspect(1 / np.cos(np.radians((box.south + box.north) / 2)), "datalim")
+    return figure
+
+
+def examples(
+    run: pd.Series, network: Stack, target: Prepared, distance: float, tolerance: float
+) -> Iterator[Block]:
+    traces = target.traces
+    rows = np.flatnonzero((traces.split == "test") & ~traces.noise)
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
+    windows, picks = next(fixed_windows(target.waveforms, rows, len(rows)))
+    probabilities = evaluate(network, windows, torch.float32)[:, 0, 0].exp().numpy()
+    figure = new_figure(1.75 * len(rows))
+    panels = figure.subplots(2 * len(rows), sharex=True, height_ratios=[2, 1] * len(rows))
+    time = np.arange(WINDOW) / RATE
+    for index, (row, p) in enumerate(zip(rows, picks[:, 0] / RATE, strict=True)):
+        wave, below = panels[2 * index : 2 * index + 2]
+        _channels(wave, windows[index].numpy(), time)
+        wave.set_title(short(f"{label(traces.source[row])} at {label(traces.station[row])}", 80))
+        below.plot(time, probabilities[index], color="black", linewidth=0.7)
+        below.axhline(run.threshold, color=GREY, linewidth=0.5, linestyle=":")
+        peaks = find_peaks(probabilities[index : index + 1], max(1, round(distance * RATE)))[1]
+        for peak in peaks[probabilities[index, peaks] > run.threshold]:
+            colour = COLOURS[2] if abs(time[peak] - p) <= tolerance else COLOURS[1]
+            below.plot(
+                time[peak],
+                probabilities[index, peak],
+                "o",
+                color=colour,
+                markersize=4,
+                clip_on=False,
+            )
+        for axes in (wave, below):
+            axes.axvline(p, color=COLOURS[0], linewidth=0.7, zorder=0)
+        below.set(ylim=(0, 1), yticks=[0, 1], ylabel="P", xlim=(0, time[-1]))
+    panels[-1].set_xlabel("seconds")
+    dots = {"marker": "o", "linestyle": "", "markersize": 4}
+    add_legend(
+        figure,
+        [
+            key("labelled P", color=COLOURS[0]),
+            key("pick within tolerance", color=COLOURS[2], **dots),
+            key("false pick", color=COLOURS[1], **dots),
+        ],
+    )
+    labels = ", ".join(
+        f"{role} {run[role]}" for role in ("amount", "sample", "init") if pd.notna(run.get(role))
+    )
+    caption = (
+        f"The first, middle and last test traces, with the P probability of {run.model} "
+        f"({labels}), the run that is best on validation data. The dotted line is its threshold."
+    )
+    yield heading("Example traces")
+    yield {"kind": "figure", "figure": figure, "caption": caption}
+
+
+def _channels(axes: Axes, window: np.ndarray, time: np.ndarray) -> None:
+    scaled = window / np.abs(window).max(axis=1, keepdims=True).clip(min=1e-9)
+    axes.plot(time, (0.5 * scaled - np.arange(3)[:, None]).T, color="#555555", linewidth=0.3)
+    axes.set_yticks([0, -1, -2], list("ZNE"))

@@ -1,0 +1,120 @@
+"""The settings of a seismic study. Defaults are the paper's where it gives them."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from varsplit.experiment.settings import Settings
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+Positive = Annotated[float, Field(gt=0)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+# A number of items, a share of those there are, or all that are left.
+Quota = Annotated[int, Field(ge=0, strict=True)] | Fraction | Literal["all"]
+
+LOWEST_THRESHOLD = 0.02
+
+
+class Region(Settings):
+    """A box in degrees. It crosses the date line if ``west`` is above ``east``."""
+
+    south: Annotated[float, Field(ge=-90, le=90)]
+    north: Annotated[float, Field(ge=-90, le=90)]
+    west: Annotated[float, Field(ge=-180, le=180)]
+    east: Annotated[float, Field(ge=-180, le=180)]
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.south >= self.north:
+            raise ValueError("south must be below north")
+        return self
+
+
+class Synthetic(Settings):
+    """A catalogue to generate. Those of one ``world`` share the sources where they overlap."""
+
+    region: Region
+    sources_per_degree: Count = 10
+    noise_per_degree: Annotated[int, Field(ge=0, strict=True)] = 2
+    world: Annotated[int, Field(ge=0)] = 1
+
+
+class FilePair(Settings):
+    """A metadata CSV file and its HDF5 file."""
+
+    metadata: str
+    waveforms: str
+
+
+class DataSet(Settings):
+    """A SeisBench folder, pairs of STEAD or INSTANCE files, or a synthetic catalogue."""
+
+    folder: str | None = None
+    files: list[FilePair] | None = None
+    synthetic: Synthetic | None = None
+    skip_bad_traces: bool = False
+
+    @model_validator(mode="after")
+    def _check_one_source(self) -> Self:
+        if sum(map(bool, (self.folder, self.files, self.synthetic))) != 1:
+            raise ValueError("Give exactly one of folder, files and synthetic")
+        return self
+
+
+class Splits(Settings):
+    """Geographic splits. Test quotas are for each region, and the others for each cluster."""
+
+    clusters: Annotated[int, Field(ge=3, le=1000)] = 20
+    test_clusters: Count = 4
+    cluster_by: Literal["auto", "source", "station"] = "auto"
+    test_sources: Quota = "all"
+    test_noise: Quota = "all"
+    validation_sources: Quota = 159
+    validation_noise: Quota = 276
+    train_sources: Quota = 636
+    train_noise: Quota = 1106
+    redraw_sources: bool = True
+    pretraining_validation: Quota = 0.1
+    mask: Region | None = None
+
+    @model_validator(mode="after")
+    def _check_clusters(self) -> Self:
+        if 2 * self.test_clusters >= self.clusters:
+            raise ValueError(
+                "Twice test_clusters must be below clusters, or none is left to train on"
+            )
+        return self
+
+
+class Scoring(Settings):
+    """How picks are judged. Changing these needs no new training."""
+
+    threshold: Annotated[float, Field(ge=LOWEST_THRESHOLD, lt=1)] | Literal["validation"] = (
+        "validation"
+    )
+    tolerance: Positive = 0.3  # s
+
+
+class Options(Settings):
+    """The study file's ``options``."""
+
+    target: DataSet
+    pretraining: DataSet | None = None
+    splits: Splits = Splits()
+    scoring: Scoring = Scoring()
+
+
+class Training(Settings):
+    """One scheme's ``settings``."""
+
+    batch_size: Annotated[int, Field(ge=2, strict=True)] = 64
+    learning_rate: Positive = 1e-3
+    max_epochs: Count = 100
+    patience: Count = 5
+    epoch_steps: Count | None = None
+    label_sd: Positive = 20  # samples
+    pick_distance: Positive = 1.0  # s
+    frozen: bool = False
+    masked: bool = False
+    weights: str | None = None
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"

@@ -1,0 +1,247 @@
+"""The seismic study as a trainer. Baselines use the pre-training data, the rest the target."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from varsplit.errors import InputError
+from varsplit.experiment import Job, Outcome, Trainer
+from varsplit.experiment.hashes import content_hash
+from varsplit.experiment.jobs import digest
+from varsplit.experiment.study import Study
+from varsplit.seismic import picks, splits, training
+from varsplit.seismic.checkpoints import from_checkpoint, to_checkpoint
+from varsplit.seismic.data import Prepared, store_prepared, usable_traces
+from varsplit.seismic.phasenet import Stack, join, new_network
+from varsplit.seismic.predict import candidate_picks
+from varsplit.seismic.settings import Options, Training
+from varsplit.stats.results import Result
+
+# Raise this when a change to training or picking would change stored results.
+METHOD_VERSION = 1
+WEIGHTS = "weights.pt"
+
+
+class SeismicTrainer(Trainer):
+    """Trains stacks of PhaseNets, and scores their picks on the target's test regions."""
+
+    def __init__(self, study: Study, scratch: Path) -> None:
+        super().__init__(study, scratch)
+        self.options = Options.read(study.options, "options")
+        Training.read(study.settings, "settings")
+        self.schemes = {
+            name: Training.read(study.settings_of(name), f"models.{name}") for name in study.models
+        }
+        self._check_schemes()
+        traces, content, notes = usable_traces(self.options.target, "target", study, scratch)
+        traces = splits.split_target(traces, self.options.splits, study.seed)
+        if unplaced := (traces.cluster == 0).sum():
+            notes.append(f"Left out of the target data: {unplaced:,} traces without coordinates.")
+        self.target = store_prepared(traces, content, notes, study.seed, scratch)
+        self.pretraining = None
+        if self.options.pretraining is not None:
+            others, content, notes = usable_traces(
+                self.options.pretraining, "pretraining", study, scratch
+            )
+            others = splits.split_pretraining(others, traces, self.options.splits, study.seed)
+            kept = set(others.split[~others.masked & ~others.noise])
+            if len(kept) < 2 and any(scheme.masked for scheme in self.schemes.values()):
+                raise InputError(
+                    "Masking leaves too little of the pretraining data. Set options.splits.mask."
+                )
+            self.pretraining = store_prepared(others, content, notes, study.seed, scratch)
+
+    def _check_schemes(self) -> None:
+        study, design = self.study, self.options.splits
+        most = design.clusters - 2 * design.test_clusters
+        if not study.amounts or not all(
+            isinstance(amount, int) and 1 <= amount <= most for amount in study.amounts
+        ):
+            raise InputError(f"amounts must be from 1 to {most} clusters; got {study.amounts}.")
+        for name, scheme in self.schemes.items():
+            model = study.models[name]
+            faults = {
+                "is a baseline, which needs options.pretraining": model.baseline
+                and not self.options.pretraining,
+                "is masked, which only a baseline can be": scheme.masked and not model.baseline,
+                "is frozen, which needs start_from or weights": scheme.frozen
+                and not (model.start_from or scheme.weights),
+                "has both start_from and weights": model.start_from and scheme.weights,
+            }
+            for fault in (fault for fault, found in faults.items() if found):
+                raise InputError(f'The model "{name}" {fault}.')
+            if scheme.weights:
+                content_hash(study.path(scheme.weights), self.scratch)
+                self._given_weights(scheme.weights)
+
+    def _given_weights(self, name: str) -> Stack:
+        return from_checkpoint(self.study.path(name).read_bytes(), name)
+
+    def identify(self, model: str) -> object:
+        scheme = self.schemes[model]
+        weights = scheme.weights and content_hash(self.study.path(scheme.weights), self.scratch)
+        draws = self.options.splits.model_dump(
+            include={"train_sources", "train_noise", "redraw_sources"}
+        )
+        data = self._data(model).identity if self.study.models[model].baseline else draws
+        return (
+            METHOD_VERSION,
+            scheme.model_dump() | {"weights": weights},
+            self.target.identity,
+            data,
+        )
+
+    def batch_size(self, model: str) -> int:
+        return training.stack_size(self.schemes[model], training.choose_device())
+
+    def _data(self, model: str) -> Prepared:
+        return (
+            self.pretraining
+            if self.study.models[model].baseline and self.pretraining
+            else self.target
+        )
+
+    def _rows(self, job: Job, split: str) -> NDArray[np.int64]:
+        traces = self._data(job.model).traces
+        if split == "train" and isinstance(job.amount, int):
+            return splits.draw_sample(traces, self.options.splits, job.amount, job.data_seed)
+        masked = traces.masked if self.schemes[job.model].masked else False
+        return np.flatnonzero((traces.split == split) & np.logical_not(masked))
+
+    def _learner(self, job: Job) -> training.Learner:
+        given = self.schemes[job.model].weights
+        if job.inherited:
+            network = from_checkpoint(job.inherited[WEIGHTS])
+        else:
+            network = self._given_weights(given) if given else new_network(job.train_seed)
+        return training.Learner(
+            network, self._rows(job, "train"), np.random.default_rng(job.train_seed)
+        )
+
+    def train(self, jobs: Sequence[Job]) -> list[Outcome]:
+        scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
+        device = training.choose_device()
+        learners = [self._learner(job) for job in jobs]
+        validation = self._rows(jobs[0], "validation")
+        training.train(learners, data.waveforms, validation, scheme, device)
+        stack = join([learner.network for learner in learners])
+        # A baseline's threshold comes from its own validation data, so it never sees the target.
+        on_validation = candidate_picks(stack, data.waveforms, validation, scheme.pick_distance)
+        test = np.flatnonzero(self.target.traces.split == "test")
+        on_test = candidate_picks(stack, self.target.waveforms, test, scheme.pick_distance)
+        precision = str(training.choose_dtype(scheme.precision, device)).removeprefix("torch.")
+        outcomes = []
+        for learner, validated, tested in zip(learners, on_validation, on_test, strict=True):
+            clusters = data.traces.cluster[learner.rows] if data is self.target else ()
+            row = {
+                "validation_loss": learner.best_loss,
+                "best_epoch": learner.best_epoch,
+                "training_traces": len(learner.rows),
+                "clusters": " ".join(map(str, sorted(set(clusters)))),
+                "sample_id": f"s{digest(learner.rows.tolist())[:8]}",
+                "computed_in": f"{device.type} {precision}",
+            }
+            artefacts = {
+                WEIGHTS: to_checkpoint(learner.network),
+                "validation_picks.npz": validated.to_bytes(),
+                "test_picks.npz": tested.to_bytes(),
+            }
+            outcomes.append(Outcome(row, artefacts))
+        return outcomes
+
+    def score(self, row: Mapping[str, Any], artefact: Callable[[str], bytes]) -> Mapping[str, Any]:
+        validation, test = (
+            picks.Candidates.from_bytes(artefact(f"{split}_picks.npz"))
+            for split in ("validation", "test")
+        )
+        threshold, tolerance = self.options.scoring.threshold, self.options.scoring.tolerance
+        if threshold == "validation":
+            threshold = picks.best_threshold(validation, tolerance)
+        scores = picks.scores(test, threshold, tolerance)
+        undefined = ", ".join(name for name, score in scores.items() if score is None)
+        return {
+            **scores,
+            "threshold": threshold,
+            "validation_f1_strict": picks.scores(validation, threshold, tolerance)["f1_strict"],
+            **row,
+            "note": f"0 / 0: {undefined}" * bool(undefined),
+        }
+
+    def seconds(self, job: Job) -> float:
+        """Estimate from a few timed steps, as if no run stopped early."""
+        scheme = self.schemes[job.model]
+        rows = self._rows(job, "train")
+        trained = scheme.max_epochs * training.epoch_steps(len(rows), scheme) * scheme.batch_size
+        checked = (scheme.max_epochs + 1) * len(self._rows(job, "validation"))
+        tested = int((self.target.traces.split == "test").sum())
+        each = training.seconds_per_window(self._data(job.model).waveforms, scheme)
+        # A forward pass costs about a third of a training step.
+        return (trained + (checked + tested) / 3) * each
+
+    def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
+        metrics = self.study.analysis.get("metrics", ["f1_strict", "precision", "recall"])
+        metrics = [metrics] if isinstance(metrics, str) else metrics
+        errors = ("fp", "fn", "mae", "rmse", "noise_pick_rate", "validation_loss")
+        return {
+            "metrics": metrics,
+            "lower_is_better": [metric for metric in metrics if metric in errors] or None,
+            "contrasts": {
+                f"{plain} minus {masked}": {plain: 1, masked: -1}
+                for plain, masked in self.masked_pairs()
+            },
+        }
+
+    def masked_pairs(self) -> list[tuple[str, str]]:
+        """Give the pairs of models that differ only in whether pre-training was masked."""
+        recipes: dict[str, tuple[str, bool]] = {}
+        for name, model in self.study.models.items():
+            parent, inherited = recipes.get(model.start_from or "", ("", False))
+            scheme = self.schemes[name]
+            recipes[name] = (
+                digest(parent, model.baseline, scheme.model_dump(exclude={"masked"})),
+                inherited or scheme.masked,
+            )
+        plain = {recipe: name for name, (recipe, masked) in recipes.items() if not masked}
+        return [
+            (plain[recipe], name)
+            for name, (recipe, masked) in recipes.items()
+            if masked and recipe in plain
+        ]
+
+    def cautions(self, runs: pd.DataFrame) -> list[str]:
+        sets = {"target": self.options.target, "pre-training": self.options.pretraining}
+        made = " and ".join(name for name, data in sets.items() if data and data.synthetic)
+        found = [f"The {made} waveforms are simulated."] * bool(made)
+        found += [*self.target.notes, *(self.pretraining.notes if self.pretraining else ())]
+        return [*found, *_repeated_samples(runs)]
+
+    def sections(
+        self, runs: pd.DataFrame, result: Result, artefact: Callable[[int, str], bytes]
+    ) -> Iterator[dict[str, Any]]:
+        from varsplit.seismic import sections
+
+        yield from sections.masking(result, self.analysis(runs)["contrasts"])
+        yield from sections.data(self.target, self.pretraining, self.options.splits)
+        best = int(runs.validation_f1_strict.astype(float).where(runs.clusters.ne(""), -1).idxmax())
+        network = from_checkpoint(artefact(best, WEIGHTS))
+        distance = self.schemes[str(runs.model[best])].pick_distance
+        yield from sections.examples(
+            runs.iloc[best], network, self.target, distance, self.options.scoring.tolerance
+        )
+
+
+def _repeated_samples(runs: pd.DataFrame) -> Iterator[str]:
+    sampled = runs.dropna(subset=["sample", "sample_id"]) if "sample" in runs else runs[:0]
+    for amount, own in sampled.groupby("amount") if len(sampled) else ():
+        counts = own.groupby("model")[["sample", "sample_id"]].nunique()
+        samples, distinct = counts.loc[(counts.sample_id - counts["sample"]).idxmin()]
+        if distinct != samples:
+            which = "all" if distinct == 1 else "some"
+            yield (
+                f"At amount {amount}, {which} of the {samples} samples hold the very same traces. "
+                "Between those, the true data variance is 0."
+            )

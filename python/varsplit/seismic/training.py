@@ -1,0 +1,236 @@
+"""Train a stack of PhaseNets in step.
+
+Each keeps its own data, random stream, weights, batch-norm statistics, Adam state and early
+stopping. The loss is a sum over networks, so each gets the gradient that it would get alone.
+"""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from varsplit.experiment.trainer import DivergedError
+from varsplit.seismic.phasenet import (
+    WINDOW,
+    Stack,
+    forward,
+    is_trainable,
+    join,
+    new_network,
+    select,
+)
+from varsplit.seismic.settings import Training
+from varsplit.seismic.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
+
+
+@dataclass
+class Learner:
+    """One network's own data and progress. ``network`` holds its best weights so far."""
+
+    network: Stack
+    rows: NDArray[np.int64]
+    rng: np.random.Generator
+    epochs: int = 0
+    best_epoch: int = 0
+    best_loss: float = math.inf
+    _queue: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+
+    def next_batch(self, size: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Give the next rows of endless shuffled passes, each with the offset of its crop."""
+        while len(self._queue) < size:
+            self._queue = np.r_[self._queue, self.rng.permutation(self.rows)]
+        rows, self._queue = self._queue[:size], self._queue[size:]
+        return rows, self.rng.random(size)
+
+    def end_epoch(self, loss: float, network: Stack) -> None:
+        self.epochs += 1
+        if loss < self.best_loss:
+            self.best_epoch, self.best_loss, self.network = self.epochs, loss, network
+
+    def is_finished(self, settings: Training) -> bool:
+        return (
+            self.epochs >= settings.max_epochs or self.epochs - self.best_epoch >= settings.patience
+        )
+
+
+def choose_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """Resolve "auto" to bfloat16 only where it was measured faster, with the same scores."""
+    if precision == "auto":
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return torch.bfloat16 if native else torch.float32
+    return torch.bfloat16 if precision == "bfloat16" else torch.float32
+
+
+def stack_size(settings: Training, device: torch.device) -> int:
+    """Give how many networks to train at once. On a CPU, larger stacks overflow the caches."""
+    if device.type != "cpu":
+        return max(1, 1024 // settings.batch_size)
+    return 4 if choose_dtype(settings.precision, device) == torch.bfloat16 else 2
+
+
+def gaussian_labels(picks: Tensor, sd: float) -> Tensor:
+    """Turn ... x (P, S) picks, NaN where absent, into ... x (P, S, noise) x time probabilities."""
+    distance = (torch.arange(WINDOW, device=picks.device) - picks.nan_to_num(-1e6)[..., None]) / sd
+    phases = distance.square_().clamp_(max=100).mul_(-0.5).exp_()
+    total = phases.sum(-2, keepdim=True)
+    return torch.cat([phases, (1 - total).clamp_(min=0)], -2).div_(total.clamp_(min=1))
+
+
+def cross_entropy(log_probabilities: Tensor, labels: Tensor) -> Tensor:
+    """Give each network's loss: the mean over windows and time."""
+    return -(labels * log_probabilities).sum((0, 2, 3)) / (len(labels) * WINDOW)
+
+
+def fixed_windows(
+    waveforms: Waveforms, rows: NDArray[np.int64], size: int
+) -> Iterator[tuple[Tensor, NDArray[np.float64]]]:
+    """Give the rows' seeded test crops, which are the same for every network, a batch at a time."""
+    offsets = waveforms.catalogue.offset.to_numpy()
+    for start in range(0, len(rows), size):
+        part = rows[start : start + size]
+        yield waveforms.windows(part, offsets[part], TESTING_SPAN)
+
+
+def evaluate(stack: Stack, windows: Tensor, dtype: torch.dtype) -> Tensor:
+    """Run every network of a stack on the same windows."""
+    head = stack["out.bias"]
+    with torch.no_grad():
+        return forward(stack, windows.to(head.device, dtype)[:, None].expand(-1, len(head), -1, -1))
+
+
+def train(
+    learners: Sequence[Learner],
+    waveforms: Waveforms,
+    validation: NDArray[np.int64],
+    settings: Training,
+    device: torch.device,
+) -> None:
+    """Train until every learner has stopped. A learner that stops leaves the stack."""
+    dtype = choose_dtype(settings.precision, device)
+    active = list(learners)
+    stack = {
+        name: tensor.to(device) for name, tensor in join([one.network for one in active]).items()
+    }
+    optimiser = _adam(stack, settings)
+    step = 0
+    while active:
+        _step(stack, optimiser, active, waveforms, settings, dtype)
+        step += 1
+        due = [
+            index
+            for index, one in enumerate(active)
+            if step % epoch_steps(len(one.rows), settings) == 0
+        ]
+        if not due:
+            continue
+        losses = _validation_losses(select(stack, due), waveforms, validation, settings, dtype)
+        # Some kernels multiply a neighbour's channels by zero, which passes on a NaN. The runner
+        # answers this error by training the whole stack again, one network at a time.
+        if not all(map(math.isfinite, losses)):
+            raise DivergedError(f"The validation loss was not finite after {step:,} steps.")
+        for index, loss in zip(due, losses, strict=True):
+            active[index].end_epoch(loss, select(stack, [index]))
+        staying = [index for index, one in enumerate(active) if not one.is_finished(settings)]
+        if 0 < len(staying) < len(active):
+            stack, optimiser = _shrink(stack, optimiser, staying, settings)
+        active = [active[index] for index in staying]
+
+
+def epoch_steps(traces: int, settings: Training) -> int:
+    return settings.epoch_steps or math.ceil(traces / settings.batch_size)
+
+
+def _adam(stack: Stack, settings: Training) -> torch.optim.Adam:
+    weights = [
+        tensor.requires_grad_()
+        for name, tensor in stack.items()
+        if is_trainable(name, settings.frozen)
+    ]
+    return torch.optim.Adam(weights, settings.learning_rate, fused=True)
+
+
+def _shrink(
+    stack: Stack, optimiser: torch.optim.Adam, staying: list[int], settings: Training
+) -> tuple[Stack, torch.optim.Adam]:
+    saved = optimiser.state_dict()
+    saved["state"] = {
+        index: {name: value[staying] if value.ndim else value for name, value in state.items()}
+        for index, state in saved["state"].items()
+    }
+    stack = select(stack, staying)
+    optimiser = _adam(stack, settings)
+    optimiser.load_state_dict(saved)
+    return stack, optimiser
+
+
+def _step(
+    stack: Stack,
+    optimiser: torch.optim.Adam,
+    learners: Sequence[Learner],
+    waveforms: Waveforms,
+    settings: Training,
+    dtype: torch.dtype,
+) -> None:
+    device = stack["out.bias"].device
+    batches = [learner.next_batch(settings.batch_size) for learner in learners]
+    rows, offsets = (np.stack(part, axis=1).ravel() for part in zip(*batches, strict=True))
+    windows, picks = waveforms.windows(rows, offsets, TRAINING_SPAN)
+    shape = (settings.batch_size, len(learners), 3, WINDOW)
+    labels = gaussian_labels(
+        torch.tensor(picks, dtype=torch.float32, device=device), settings.label_sd
+    )
+    output = forward(stack, windows.to(device, dtype).view(shape), True, settings.frozen)
+    optimiser.zero_grad()
+    cross_entropy(output, labels.view(shape)).sum().backward()  # type: ignore[no-untyped-call]
+    optimiser.step()
+
+
+def _validation_losses(
+    stack: Stack,
+    waveforms: Waveforms,
+    rows: NDArray[np.int64],
+    settings: Training,
+    dtype: torch.dtype,
+) -> list[float]:
+    device = stack["out.bias"].device
+    total = torch.zeros(len(stack["out.bias"]), device=device)
+    for windows, picks in fixed_windows(waveforms, rows, settings.batch_size):
+        labels = gaussian_labels(
+            torch.tensor(picks, dtype=torch.float32, device=device), settings.label_sd
+        )
+        total += len(windows) * cross_entropy(evaluate(stack, windows, dtype), labels[:, None])
+    return (total / len(rows)).tolist()
+
+
+@cache
+def seconds_per_window(waveforms: Waveforms, settings: Training) -> float:
+    """Time a few steps on one thread, as a worker would run them."""
+    brief = settings.model_copy(update={"max_epochs": 1, "epoch_steps": 4, "learning_rate": 1e-9})
+    device, threads = choose_device(), torch.get_num_threads()
+    rows = np.arange(min(64, len(waveforms.catalogue)))
+    size = stack_size(settings, device)
+
+    def timed() -> float:
+        learners = [Learner(new_network(0), rows, np.random.default_rng(0)) for _ in range(size)]
+        start = time.perf_counter()
+        train(learners, waveforms, rows[:1], brief, device)
+        return time.perf_counter() - start
+
+    torch.set_num_threads(1)
+    try:
+        # The first round also builds the kernels.
+        return min(timed(), timed()) / (4 * size * settings.batch_size)
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,2 @@
+def train(job):
+    return {"score": 10 * job.sample + job.init}

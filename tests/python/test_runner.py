@@ -1,0 +1,294 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import varsplit
+from varsplit.experiment.store import Store
+
+TRAINER = """
+import os, time
+from pathlib import Path
+import numpy as np
+from varsplit.experiment import Outcome
+
+HERE = Path(__file__).parent
+
+def train(job):
+    name = f"{job.model} {job.amount} {job.sample} {job.init}"
+    with (HERE / "started.log").open("a") as log:
+        log.write(f"{name},{os.getpid()}\\n")
+    time.sleep(job.settings.get("sleep", 0))
+    fate = job.settings.get("fates", {}).get(name)
+    if fate == "raise" and not (HERE / "repaired").exists():
+        raise RuntimeError("=out of memory")
+    if fate == "crash":
+        os._exit(1)
+    if fate == "diverge":
+        return {"score": float("nan")}
+    score = np.random.default_rng(job.data_seed).normal() + np.random.default_rng(job.train_seed).normal()
+    row = {"score": score, "data": f"d{job.data_seed}", "own": f"t{job.train_seed}"}
+    row["from"] = job.inherited.get("seed.txt", b"").decode()
+    return Outcome(row, {"seed.txt": row["own"].encode()})
+"""
+
+
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / "trainer.py").write_text(TRAINER)
+
+    def write(samples=3, inits=2, top="", settings="", models=None):
+        models = models or '[models.base]\nbaseline = true\n[models.plain]\n[models.tuned]\nstart_from = "base"'
+        (tmp_path / "study.toml").write_text(
+            f'trainer = "trainer.py:train"\namounts = [1, 2]\nsamples = {samples}\ninits = {inits}\n'
+            f"{top}\n[analysis]\npooled = false\n[settings]\n{settings}\n{models}\n"
+        )
+        return tmp_path / "study.toml"
+
+    return write
+
+
+def started(folder):
+    log = folder / "started.log"
+    return [line.split(",")[0] for line in log.read_text().splitlines()] if log.exists() else []
+
+
+def run(path, **options):
+    varsplit.run(path, path.parent / "out", **{"workers": 0, "pdf": False, **options})
+    return pd.read_csv(path.parent / "out" / "runs.csv").drop(columns="seconds")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def stored(folder):
+    return len(list((folder / "out" / "store" / "jobs").glob("*.zip")))
+
+
+def test_data_and_training_have_separate_streams_and_each_child_its_own_parent(study):
+    runs = run(study())
+    assert runs.groupby("model").size().to_dict() == {"base": 6, "plain": 12, "tuned": 12}
+    assert runs.own.is_unique
+    assert (runs.groupby(["amount", "sample"], dropna=False).data.nunique() == 1).all()
+    assert runs.data.nunique() == 2 * 3 + 1
+    for _, tuned in runs[runs.model == "tuned"].groupby("amount"):
+        assert list(tuned["from"]) == list(runs.own[runs.model == "base"])
+    assert run(study(top="shared_samples = false")).data.nunique() == 2 * 2 * 3 + 1
+
+
+def test_a_larger_study_runs_only_the_new_jobs(study, tmp_path):
+    small = run(study(samples=2, inits=2))
+    large = run(study(samples=3, inits=3))
+    assert len(started(tmp_path)) == len(large) == 45
+    assert len(small.merge(large, on=["model", "score", "own"])) == len(small)
+    run(study(samples=3, inits=3))
+    assert len(started(tmp_path)) == 45
+
+
+def test_changed_settings_code_or_data_never_reuse_results(study, tmp_path):
+    (tmp_path / "data.bin").write_bytes(b"one")
+    inputs = 'inputs = ["data.bin"]'
+    models = '[models.base]\nbaseline = true\nrate = {}\n[models.plain]\n[models.tuned]\nstart_from = "base"'
+
+    def newly_run(rate):
+        before = len(started(tmp_path))
+        run(study(top=inputs, models=models.format(rate)))
+        return {name.split()[0] for name in started(tmp_path)[before:]}
+
+    assert newly_run(1) == {"base", "plain", "tuned"}
+    assert newly_run(2) == {"base", "tuned"}
+    assert newly_run(1) == set()
+    (tmp_path / "data.bin").write_bytes(b"two")
+    assert newly_run(1) == {"base", "plain", "tuned"}
+    (tmp_path / "trainer.py").write_text(TRAINER.replace("score = ", "score = 100 + "))
+    assert newly_run(1) == {"base", "plain", "tuned"}
+    assert pd.read_csv(tmp_path / "out" / "runs.csv").score.min() > 90
+
+
+def test_failed_and_diverged_jobs_are_reported_and_only_failures_are_retried(study, tmp_path, pdf_text):
+    path = study(settings='fates = {"base None None 1" = "raise", "plain 1 1 1" = "diverge"}')
+    runs = run(path, pdf=True)
+    assert runs.status.value_counts().to_dict() == {"done": 26, "failed": 3, "diverged": 1}
+    text = pdf_text(tmp_path / "out" / "report.pdf")
+    assert "3 of 30 runs failed" in pdf_text(tmp_path / "out" / "report.pdf", "-l", "1")
+    assert "RuntimeError: =out of memory" in text
+    assert "The run that it starts from failed" in text
+    assert varsplit.status(tmp_path / "out").counts.failed.to_dict() == {"base": 1, "plain": 0, "tuned": 2}
+    (tmp_path / "repaired").touch()
+    before = len(started(tmp_path))
+    assert run(path).status.value_counts().to_dict() == {"done": 29, "diverged": 1}
+    assert len(started(tmp_path)) == before + 3
+
+
+def test_every_executor_gives_the_same_table(study, tmp_path):
+    expected = run(study())
+    with ThreadPoolExecutor(2) as threads:
+        for options in ({"workers": 2}, {"workers": 2, "executor": threads}):
+            shutil.rmtree(tmp_path / "out")
+            pd.testing.assert_frame_equal(run(study(), **options), expected)
+
+
+def test_a_job_that_kills_its_worker_fails_alone(study):
+    runs = run(study(settings='fates = {"plain 1 2 1" = "crash"}'), workers=2)
+    assert runs.status.value_counts().to_dict() == {"done": 29, "failed": 1}
+    assert "worker died" in runs.error.dropna().item()
+
+
+def test_after_kill_9_the_same_command_resumes_and_a_second_run_is_refused(study, tmp_path, command):
+    path = study(settings="sleep = 0.5")
+    words = ["varsplit", "run", path, "--out", tmp_path / "out", "--workers", "2", "--no-pdf"]
+    with subprocess.Popen(words, stderr=subprocess.DEVNULL) as first:
+        wait_until(lambda: stored(tmp_path) >= 2)
+        with pytest.raises(varsplit.InputError, match="Another run"):
+            run(path)
+        assert varsplit.status(tmp_path / "out").running
+        first.kill()
+    workers = {int(line.split(",")[1]) for line in (tmp_path / "started.log").read_text().splitlines()}
+
+    def alive(pid):
+        return subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout[:1] not in "Z"
+
+    wait_until(lambda: not any(map(alive, workers)))
+    finished, before = stored(tmp_path), len(started(tmp_path))
+    assert 2 <= finished < 30
+    assert f"{30 - finished} to run: about" in command("status", tmp_path / "out").stdout
+    assert command(*words[1:]).returncode == 0
+    assert len(started(tmp_path)) - before == 30 - finished
+
+
+def test_after_a_full_disk_the_same_command_resumes(study, tmp_path, monkeypatch):
+    real = os.fsync
+
+    def filling(descriptor):
+        if stored(tmp_path) >= 10:
+            raise OSError(28, "No space left on device")
+        real(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", filling)
+        with pytest.raises(varsplit.InputError, match="No space left"):
+            run(study())
+    assert not list((tmp_path / "out").rglob("*.partial"))
+    assert (run(study()).status == "done").all()
+    assert len(started(tmp_path)) == 31
+
+
+def test_a_cluster_finishes_the_study_though_a_worker_is_killed_and_has_no_r(study, tmp_path):
+    expected = run(study()).score
+    shutil.rmtree(tmp_path / "out")
+    path = study(settings="sleep = 0.3")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, **local) as cluster, Client(cluster) as client, ThreadPoolExecutor(1) as pool:
+        words = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        words += ["--no-nanny", "--nthreads", "1", "--no-dashboard", "--host", "127.0.0.1"]
+        without_r = {**os.environ, "R_HOME": str(tmp_path / "no R here")}
+        workers = [subprocess.Popen(words, env=without_r, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            client.wait_for_workers(2, timeout=120)
+
+            def kill_one_midway():
+                wait_until(lambda: stored(tmp_path) >= 8)
+                workers[0].send_signal(signal.SIGKILL)
+
+            killing = pool.submit(kill_one_midway)
+            runs = run(path, scheduler=cluster.scheduler_address)
+            killing.result()
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    pd.testing.assert_series_equal(runs.score, expected)
+    pids = {int(line.split(",")[1]) for line in (tmp_path / "started.log").read_text().splitlines()}
+    assert pids == {os.getpid(), *(worker.pid for worker in workers)}
+
+
+def test_training_needs_no_r_and_the_analysis_can_follow_elsewhere(study, tmp_path, command):
+    words = ["run", study(), "--out", tmp_path / "out", "--workers", "0"]
+    done = command(*words, env={**os.environ, "R_HOME": str(tmp_path / "no R here")})
+    assert done.returncode == 2
+    assert "runs.csv is written" in done.stderr
+    assert command(*words).stdout.strip().endswith("report.pdf")
+    assert len(started(tmp_path)) == 30
+
+
+def test_a_dry_run_counts_and_estimates_without_training(study, tmp_path):
+    assert varsplit.dry_run(study(), tmp_path / "out").counts.waiting.sum() == 30
+    assert started(tmp_path) == []
+    run(study(samples=2, settings="sleep = 0.05"))
+    ahead = varsplit.dry_run(study(samples=4, settings="sleep = 0.05"), tmp_path / "out", workers=2)
+    mean = pd.read_csv(tmp_path / "out" / "runs.csv").seconds.mean()
+    assert ahead.counts.sum().to_dict() == {"done": 20, "diverged": 0, "failed": 0, "waiting": 20}
+    assert ahead.seconds_left == pytest.approx(20 * mean / 2, rel=0.03)
+
+
+def test_a_runs_artefacts_are_exported_and_its_record_says_how_it_was_made(study, tmp_path):
+    runs = run(study(settings="rate = 3"))
+    (path,) = varsplit.export(tmp_path / "out", tmp_path / "to", model="plain", amount=2, sample=3, init=1)
+    assert path.read_text() == runs.query("model == 'plain' and amount == 2 and sample == 3").own.iloc[0]
+    with pytest.raises(varsplit.InputError, match="12 runs have the labels"):
+        varsplit.export(tmp_path / "out", tmp_path / "to", model="plain")
+    store = Store(tmp_path / "out")
+    about = store.record(store.index()["jobs"][0]["key"]).about
+    assert about["settings"] == {"rate": 3}
+    assert {"varsplit", "python", "numpy"} <= set(about["versions"])
+
+
+def test_a_store_of_format_1_is_resumed_and_a_newer_one_refused(tmp_path):
+    shutil.copytree(Path(__file__).with_name("store_1"), tmp_path, dirs_exist_ok=True)
+    assert varsplit.dry_run(tmp_path / "study.toml", tmp_path / "out").counts.done.sum() == 4
+    assert list(run(tmp_path / "study.toml").score) == [11, 12, 21, 22]
+    (tmp_path / "out" / "store" / "store.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(varsplit.InputError, match="Upgrade varsplit"):
+        run(tmp_path / "study.toml")
+
+
+def test_a_users_own_runs_file_is_never_overwritten(study, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "runs.csv").write_text("mine")
+    with pytest.raises(varsplit.InputError, match="not written by a run"):
+        run(study())
+    assert (tmp_path / "out" / "runs.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("samples =", "sampels =", 'no key "sampels". Did you mean "samples"'),
+        ("samples = 3", "samples = 0", "samples: Input should be greater than or equal to 1; got 0"),
+        ("samples = 3", "samples = ", "not valid TOML.*line 3"),
+        ("samples = 3", "samples = 1000000", "at most 1,000,000 jobs"),
+        ("[1, 2]", "[1, 1]", "listed twice"),
+        ('from = "base"', 'from = "bass"', '"bass", which is no model'),
+        ("start_from", "start_form", 'Did you mean "start_from"'),
+        (":train", ":fit", 'no function "fit"'),
+        ("trainer.py", "absent.py", "Cannot read .*absent.py"),
+        ("pooled", "poled", 'Did you mean "pooled"'),
+    ],
+)
+def test_a_faulty_study_file_is_refused_before_any_training(study, tmp_path, old, new, message):
+    path = study()
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(varsplit.InputError, match=f"study.toml: .*{message}"):
+        run(path)
+    assert started(tmp_path) == []
+
+
+def test_the_digits_example_learns_more_from_more_data(root, tmp_path):
+    result = varsplit.run(root / "examples" / "digits.toml", tmp_path)
+    means = result.headline.query("quantity == 'mean'").pivot(index="amount", columns="model", values="estimate")
+    assert (means.diff().dropna() > 0).all(axis=None)
+    assert (means.loc[400] > 0.85).all()
+    assert (tmp_path / "report.pdf").exists()

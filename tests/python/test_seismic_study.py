@@ -1,0 +1,163 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import varsplit
+from varsplit.experiment.jobs import expand
+from varsplit.experiment.study import read_study
+from varsplit.seismic import trainer
+from varsplit.seismic.checkpoints import from_checkpoint
+from varsplit.seismic.settings import Options, Training
+
+STUDY = """
+trainer = "seismic"
+amounts = [1, 4]
+samples = 2
+inits = 1
+
+[settings]
+batch_size = 8
+learning_rate = 0.01
+epoch_steps = 80
+max_epochs = 1
+
+[models.OOD]
+baseline = true
+[models."OOD Masked"]
+baseline = true
+masked = true
+[models.Frozen]
+start_from = "OOD"
+frozen = true
+epoch_steps = 10
+
+[options.target]
+folder = "FOLDER"
+[options.pretraining.synthetic]
+region = { south = 34, north = 46, west = 4, east = 12 }
+sources_per_degree = 1
+noise_per_degree = 0
+[options.splits]
+clusters = 6
+test_clusters = 1
+validation_sources = 2
+validation_noise = 1
+train_sources = 4
+train_noise = 1
+redraw_sources = false
+[options.scoring]
+tolerance = 0.3
+[analysis]
+metrics = "f1_strict"
+pooled = false
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, synthetic_folder):
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "study.toml").write_text(STUDY.replace("FOLDER", str(synthetic_folder)))
+    varsplit.run(folder / "study.toml", folder / "out", workers=0)
+    return folder
+
+
+def changed(folder, old, new):
+    (folder / "changed.toml").write_text((folder / "study.toml").read_text().replace(old, new))
+    return folder / "changed.toml"
+
+
+def test_a_study_goes_from_waveforms_to_a_report_that_can_be_redrawn(folder, tmp_path, pdf_text):
+    runs = pd.read_csv(folder / "out" / "runs.csv")
+    assert (runs.status == "done").all()
+    assert runs.f1_strict.median() > 0.5
+    assert runs.training_traces[runs.model == "OOD"].min() > runs.training_traces[runs.model == "OOD Masked"].max()
+    assert set(runs.clusters[runs.amount == 4]) == {"2 3 4 5"}
+    text = pdf_text(varsplit.load(folder / "out").report(tmp_path / "again.pdf"))
+    assert text == pdf_text(folder / "out" / "report.pdf")
+    for part in (
+        "waveforms are simulated",
+        "At amount 4, all of the 2 samples hold the very same traces",
+        "OOD minus OOD Masked",
+        "Masked against unmasked",
+        "The overlap audit",
+        "Example traces",
+    ):
+        assert part in text
+
+
+def test_a_frozen_run_keeps_its_own_parents_down_path(folder, tmp_path):
+    def weights(**labels):
+        varsplit.export(folder / "out", tmp_path / str(labels), **labels)
+        return from_checkpoint((tmp_path / str(labels) / "weights.pt").read_bytes())["down_branch.2.0.weight"]
+
+    child = weights(model="Frozen", amount=4, sample=2)
+    assert child.equal(weights(model="OOD", init=2))
+    assert not child.equal(weights(model="OOD", init=1))
+
+
+def test_a_new_tolerance_rescores_without_training(folder, monkeypatch):
+    before = pd.read_csv(folder / "out" / "runs.csv")
+    monkeypatch.delattr(trainer.SeismicTrainer, "_learner")
+    varsplit.run(changed(folder, "tolerance = 0.3", "tolerance = 0.05"), folder / "out", workers=0, pdf=False)
+    after = pd.read_csv(folder / "out" / "runs.csv")
+    assert list(after.seconds) == list(before.seconds)
+    assert (after.tp < before.tp).all()
+    varsplit.run(folder / "study.toml", folder / "out", workers=0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stale"),
+    [("train_sources = 4", "train_sources = 3", 4), ("validation_sources = 2", "validation_sources = 1", 8), ("west = 4", "west = 5", 8)],
+)
+def test_changed_splits_or_data_make_stored_runs_stale(folder, old, new, stale):
+    ahead = varsplit.dry_run(changed(folder, old, new), folder / "out")
+    assert ahead.counts.waiting.sum() == stale
+    assert ahead.seconds_left > 0
+
+
+def test_one_diverged_network_leaves_its_neighbour_a_result(folder, tmp_path, monkeypatch):
+    real, seeds = trainer.new_network, []
+
+    def first_is_broken(seed):
+        seeds.append(seed)
+        return {name: tensor * (np.nan if seed == seeds[0] else 1) for name, tensor in real(seed).items()}
+
+    monkeypatch.setattr(trainer, "new_network", first_is_broken)
+    varsplit.run(changed(folder, "epoch_steps = 80", "epoch_steps = 2"), tmp_path, workers=0, pdf=False)
+    runs = pd.read_csv(tmp_path / "runs.csv")
+    assert list(runs.status) == ["diverged", "done", "done", "done", "failed", "done", "failed", "done"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[1, 4]", "[1, 5]", "amounts must be from 1 to 4"),
+        ("frozen = true", "froze = true", 'models.Frozen: .*Did you mean "frozen"'),
+        ("train_noise", "train_nosie", 'options.splits: .*Did you mean "train_noise"'),
+        ('start_from = "OOD"', "", "frozen, which needs start_from"),
+        ('start_from = "OOD"', 'weights = "study.toml"', "not a file of plain weights"),
+    ],
+)
+def test_faulty_settings_are_refused(folder, tmp_path, old, new, message):
+    with pytest.raises(varsplit.InputError, match=message):
+        varsplit.dry_run(changed(folder, old, new), tmp_path)
+
+
+def test_missing_traces_stop_the_study_before_training_unless_skipped(shared, tmp_path):
+    files = f'{{metadata = "{shared}/seismic/stead_native/100samples.csv", waveforms = "{shared}/seismic/stead_native/stead50.hdf5"}}'
+    for option, message in (("", "50 of the target traces cannot be used: 109C"), ("skip_bad_traces = true", "has .* sources")):
+        (tmp_path / "study.toml").write_text(STUDY.replace('folder = "FOLDER"', f"files = [{files}]\n{option}"))
+        with pytest.raises(varsplit.InputError, match=message):
+            varsplit.run(tmp_path / "study.toml", tmp_path / "out")
+    assert not (tmp_path / "out" / "store" / "jobs").exists()
+
+
+def test_the_shipped_study_files_are_valid_and_the_full_ones_have_the_papers_size(root):
+    sizes = {}
+    for path in (root / "reports").glob("seismic-*.toml"):
+        study = read_study(path)
+        Options.read(study.options, "options")
+        for model in study.models:
+            Training.read(study.settings_of(model), model)
+        sizes[path.stem] = len(expand(study, str))
+    assert sizes["seismic-paper"] == sizes["seismic-full-synthetic"] == 1296
