@@ -40,7 +40,11 @@ def waveforms(synthetic_folder):
 
 def learners(seeds, sizes=(8, 8, 8)):
     return [
-        training.Learner(new_network(seed), np.arange(8 * seed, 8 * seed + sizes[seed]), np.random.default_rng(seed))
+        training.Learner(
+            new_network(seed),
+            np.arange(8 * seed, 8 * seed + sizes[seed]),
+            np.random.default_rng(seed),
+        )
         for seed in seeds
     ]
 
@@ -52,11 +56,16 @@ def trained(group, waveforms, **settings):
 
 
 def test_the_network_has_the_published_number_of_parameters():
-    assert sum(tensor.numel() for name, tensor in new_network(0).items() if is_trainable(name, False)) == 268_443
+    assert (
+        sum(tensor.numel() for name, tensor in new_network(0).items() if is_trainable(name, False))
+        == 268_443
+    )
 
 
 def test_each_network_of_a_stack_has_seisbenchs_outputs_gradients_and_statistics(peer):
-    stack = {name: tensor.double() for name, tensor in join([new_network(1), new_network(2)]).items()}
+    stack = {
+        name: tensor.double() for name, tensor in join([new_network(1), new_network(2)]).items()
+    }
     models = [peer(select(stack, [index])).double().train() for index in range(2)]
     for name, tensor in stack.items():
         tensor.requires_grad_(is_trainable(name, False))
@@ -69,7 +78,9 @@ def test_each_network_of_a_stack_has_seisbenchs_outputs_gradients_and_statistics
         (-(labels[:, index] * expected.log()).sum(1).mean()).backward()
         torch.testing.assert_close(output[:, index].exp().double(), expected, atol=1e-6, rtol=0)
         for name, parameter in model.named_parameters():
-            torch.testing.assert_close(stack[name].grad[index], parameter.grad, atol=1e-7, rtol=1e-4)
+            torch.testing.assert_close(
+                stack[name].grad[index], parameter.grad, atol=1e-7, rtol=1e-4
+            )
         for name, buffer in model.named_buffers():
             if "running" in name:
                 torch.testing.assert_close(stack[name][index], buffer)
@@ -85,12 +96,16 @@ def test_instance_weights_give_seisbenchs_outputs_and_find_ncedcs_picks(shared, 
     assert 500 <= picks[:, 0].min() < picks[:, 0].max() <= 1500
     with torch.no_grad():
         expected = peer(network).eval()(windows)
-    assert (training.evaluate(network, windows, torch.float32)[:, 0].exp() - expected).abs().max() < 1e-4
+    assert (
+        training.evaluate(network, windows, torch.float32)[:, 0].exp() - expected
+    ).abs().max() < 1e-4
     (candidates,) = candidate_picks(network, waveforms, rows, 1)
     assert scores(candidates, 0.3, 0.3)["recall_strict"] >= 0.9
 
 
-def test_stacked_and_separate_training_agree_though_networks_stop_at_different_times(waveforms, monkeypatch):
+def test_stacked_and_separate_training_agree_though_networks_stop_at_different_times(
+    waveforms, monkeypatch
+):
     # Adam turns float32's rounding of tiny gradients into whole steps, so compare in float64.
     monkeypatch.setattr(training, "choose_dtype", lambda *_: torch.float64)
 
@@ -110,7 +125,9 @@ def test_stacked_and_separate_training_agree_though_networks_stop_at_different_t
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_a_networks_result_is_bit_for_bit_the_same_whatever_its_neighbour(waveforms, precision):
-    first, second = (trained(learners([0, other]), waveforms, precision=precision)[0] for other in (1, 2))
+    first, second = (
+        trained(learners([0, other]), waveforms, precision=precision)[0] for other in (1, 2)
+    )
     for name, tensor in first.network.items():
         assert torch.equal(tensor, second.network[name])
 

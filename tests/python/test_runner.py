@@ -47,7 +47,10 @@ def study(tmp_path):
     (tmp_path / "trainer.py").write_text(TRAINER)
 
     def write(samples=3, inits=2, top="", settings="", models=None):
-        models = models or '[models.base]\nbaseline = true\n[models.plain]\n[models.tuned]\nstart_from = "base"'
+        models = (
+            models
+            or '[models.base]\nbaseline = true\n[models.plain]\n[models.tuned]\nstart_from = "base"'
+        )
         (tmp_path / "study.toml").write_text(
             f'trainer = "trainer.py:train"\namounts = [1, 2]\nsamples = {samples}\ninits = {inits}\n'
             f"{top}\n[analysis]\npooled = false\n[settings]\n{settings}\n{models}\n"
@@ -118,7 +121,9 @@ def test_changed_settings_code_or_data_never_reuse_results(study, tmp_path):
     assert pd.read_csv(tmp_path / "out" / "runs.csv").score.min() > 90
 
 
-def test_failed_and_diverged_jobs_are_reported_and_only_failures_are_retried(study, tmp_path, pdf_text):
+def test_failed_and_diverged_jobs_are_reported_and_only_failures_are_retried(
+    study, tmp_path, pdf_text
+):
     path = study(settings='fates = {"base None None 1" = "raise", "plain 1 1 1" = "diverge"}')
     runs = run(path, pdf=True)
     assert runs.status.value_counts().to_dict() == {"done": 26, "failed": 3, "diverged": 1}
@@ -126,7 +131,11 @@ def test_failed_and_diverged_jobs_are_reported_and_only_failures_are_retried(stu
     assert "3 of 30 runs failed" in pdf_text(tmp_path / "out" / "report.pdf", "-l", "1")
     assert "RuntimeError: =out of memory" in text
     assert "The run that it starts from failed" in text
-    assert varsplit.status(tmp_path / "out").counts.failed.to_dict() == {"base": 1, "plain": 0, "tuned": 2}
+    assert varsplit.status(tmp_path / "out").counts.failed.to_dict() == {
+        "base": 1,
+        "plain": 0,
+        "tuned": 2,
+    }
     (tmp_path / "repaired").touch()
     before = len(started(tmp_path))
     assert run(path).status.value_counts().to_dict() == {"done": 29, "diverged": 1}
@@ -147,7 +156,9 @@ def test_a_job_that_kills_its_worker_fails_alone(study):
     assert "worker died" in runs.error.dropna().item()
 
 
-def test_after_kill_9_the_same_command_resumes_and_a_second_run_is_refused(study, tmp_path, command):
+def test_after_kill_9_the_same_command_resumes_and_a_second_run_is_refused(
+    study, tmp_path, command
+):
     path = study(settings="sleep = 0.5")
     words = ["varsplit", "run", path, "--out", tmp_path / "out", "--workers", "2", "--no-pdf"]
     with subprocess.Popen(words, stderr=subprocess.DEVNULL) as first:
@@ -156,10 +167,17 @@ def test_after_kill_9_the_same_command_resumes_and_a_second_run_is_refused(study
             run(path)
         assert varsplit.status(tmp_path / "out").running
         first.kill()
-    workers = {int(line.split(",")[1]) for line in (tmp_path / "started.log").read_text().splitlines()}
+    workers = {
+        int(line.split(",")[1]) for line in (tmp_path / "started.log").read_text().splitlines()
+    }
 
     def alive(pid):
-        return subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout[:1] not in "Z"
+        return (
+            subprocess.run(
+                ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
+            ).stdout[:1]
+            not in "Z"
+        )
 
     wait_until(lambda: not any(map(alive, workers)))
     finished, before = stored(tmp_path), len(started(tmp_path))
@@ -191,11 +209,17 @@ def test_a_cluster_finishes_the_study_though_a_worker_is_killed_and_has_no_r(stu
     shutil.rmtree(tmp_path / "out")
     path = study(settings="sleep = 0.3")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=0, **local) as cluster, Client(cluster) as client, ThreadPoolExecutor(1) as pool:
+    with (
+        LocalCluster(n_workers=0, **local) as cluster,
+        Client(cluster) as client,
+        ThreadPoolExecutor(1) as pool,
+    ):
         words = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
         words += ["--no-nanny", "--nthreads", "1", "--no-dashboard", "--host", "127.0.0.1"]
         without_r = {**os.environ, "R_HOME": str(tmp_path / "no R here")}
-        workers = [subprocess.Popen(words, env=without_r, stderr=subprocess.DEVNULL) for _ in range(2)]
+        workers = [
+            subprocess.Popen(words, env=without_r, stderr=subprocess.DEVNULL) for _ in range(2)
+        ]
         try:
             client.wait_for_workers(2, timeout=120)
 
@@ -236,8 +260,13 @@ def test_a_dry_run_counts_and_estimates_without_training(study, tmp_path):
 
 def test_a_runs_artefacts_are_exported_and_its_record_says_how_it_was_made(study, tmp_path):
     runs = run(study(settings="rate = 3"))
-    (path,) = varsplit.export(tmp_path / "out", tmp_path / "to", model="plain", amount=2, sample=3, init=1)
-    assert path.read_text() == runs.query("model == 'plain' and amount == 2 and sample == 3").own.iloc[0]
+    (path,) = varsplit.export(
+        tmp_path / "out", tmp_path / "to", model="plain", amount=2, sample=3, init=1
+    )
+    assert (
+        path.read_text()
+        == runs.query("model == 'plain' and amount == 2 and sample == 3").own.iloc[0]
+    )
     with pytest.raises(varsplit.InputError, match="12 runs have the labels"):
         varsplit.export(tmp_path / "out", tmp_path / "to", model="plain")
     store = Store(tmp_path / "out")
@@ -267,7 +296,11 @@ def test_a_users_own_runs_file_is_never_overwritten(study, tmp_path):
     ("old", "new", "message"),
     [
         ("samples =", "sampels =", 'no key "sampels". Did you mean "samples"'),
-        ("samples = 3", "samples = 0", "samples: Input should be greater than or equal to 1; got 0"),
+        (
+            "samples = 3",
+            "samples = 0",
+            "samples: Input should be greater than or equal to 1; got 0",
+        ),
         ("samples = 3", "samples = ", "not valid TOML.*line 3"),
         ("samples = 3", "samples = 1000000", "at most 1,000,000 jobs"),
         ("[1, 2]", "[1, 1]", "listed twice"),
@@ -288,7 +321,9 @@ def test_a_faulty_study_file_is_refused_before_any_training(study, tmp_path, old
 
 def test_the_digits_example_learns_more_from_more_data(root, tmp_path):
     result = varsplit.run(root / "examples" / "digits.toml", tmp_path)
-    means = result.headline.query("quantity == 'mean'").pivot(index="amount", columns="model", values="estimate")
+    means = result.headline.query("quantity == 'mean'").pivot(
+        index="amount", columns="model", values="estimate"
+    )
     assert (means.diff().dropna() > 0).all(axis=None)
     assert (means.loc[400] > 0.85).all()
     assert (tmp_path / "report.pdf").exists()

@@ -12,7 +12,12 @@ from varsplit.seismic.synthetic import write_synthetic
 from varsplit.seismic.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms, problems
 
 SMALL = Splits(
-    clusters=6, test_clusters=1, validation_sources=2, validation_noise=1, train_sources=4, train_noise=1
+    clusters=6,
+    test_clusters=1,
+    validation_sources=2,
+    validation_noise=1,
+    train_sources=4,
+    train_noise=1,
 )
 
 
@@ -39,9 +44,16 @@ def target(synthetic_folder):
 def test_steads_layout_is_turned_to_zne_and_its_missing_traces_are_named(shared):
     folder = shared / "seismic/stead_native"
     catalogue = read_catalogue([(folder / "100samples.csv", folder / "stead50.hdf5")])
-    assert catalogue.loc[0, ["p", "s", "station", "source"]].tolist() == [700, 1894, "TA.109C", "8556349"]
+    assert catalogue.loc[0, ["p", "s", "station", "source"]].tolist() == [
+        700,
+        1894,
+        "TA.109C",
+        "8556349",
+    ]
     with h5py.File(folder / "stead50.hdf5") as file:
-        assert_same_shape_of_wave(Waveforms(catalogue).read(0), file["data"][catalogue["name"][0]][()].T[::-1])
+        assert_same_shape_of_wave(
+            Waveforms(catalogue).read(0), file["data"][catalogue["name"][0]][()].T[::-1]
+        )
     found = problems(catalogue)
     assert len(found) == 50
     assert all("is missing from" in reason for reason in found.values())
@@ -49,13 +61,20 @@ def test_steads_layout_is_turned_to_zne_and_its_missing_traces_are_named(shared)
 
 def test_instances_layout_is_read_with_its_noise_files(shared, tmp_path):
     columns = pd.read_csv(shared / "seismic/instance_event_columns.csv")["column"]
-    row = {"trace_name": "1.NA.ABC..HH", "source_id": 1, "station_network_code": "NA", "station_code": "ABC"}
+    row = {
+        "trace_name": "1.NA.ABC..HH",
+        "source_id": 1,
+        "station_network_code": "NA",
+        "station_code": "ABC",
+    }
     row |= {"trace_dt_s": 0.01, "station_latitude_deg": 42.5, "station_longitude_deg": 13}
     counts = np.random.default_rng(0).integers(-(2**30), 2**30, (3, 12000), dtype=np.int32)
     events = [dict.fromkeys(columns, "") | row | {"trace_P_arrival_sample": 1800}]
     files = [
         write_pair(tmp_path, "_events", events, {row["trace_name"]: counts}),
-        write_pair(tmp_path, "_noise", [row | {"trace_name": "n", "source_id": "2020"}], {"n": counts}),
+        write_pair(
+            tmp_path, "_noise", [row | {"trace_name": "n", "source_id": "2020"}], {"n": counts}
+        ),
     ]
     catalogue = read_catalogue(files)
     assert (list(catalogue.noise), list(catalogue.station)) == ([False, True], ["NA.ABC"] * 2)
@@ -79,8 +98,18 @@ def test_chunks_may_repeat_names_and_differ_in_rate_and_order(tmp_path):
         return wave
 
     for name, rate in (("a", 50), ("b", 200)):
-        table = {"trace_name": ["x,1"], "trace_Pg_arrival_sample": [20 * rate], "trace_sampling_rate_hz": [rate]}
-        write_pair(tmp_path, name, table, {"x,1": pulse(rate)}, {"component_order": "ENZ", "dimension_order": "WC"})
+        table = {
+            "trace_name": ["x,1"],
+            "trace_Pg_arrival_sample": [20 * rate],
+            "trace_sampling_rate_hz": [rate],
+        }
+        write_pair(
+            tmp_path,
+            name,
+            table,
+            {"x,1": pulse(rate)},
+            {"component_order": "ENZ", "dimension_order": "WC"},
+        )
     catalogue = read_catalogue(seisbench_files(tmp_path))
     assert catalogue.source.nunique() == 2
     windows, picks = Waveforms(catalogue).windows(np.arange(2), np.array([0.2, 0.9]), TESTING_SPAN)
@@ -90,11 +119,21 @@ def test_chunks_may_repeat_names_and_differ_in_rate_and_order(tmp_path):
 
 def test_short_traces_are_padded_and_faulty_ones_named(tmp_path):
     wave = np.random.default_rng(0).normal(5e20, 1e19, (3, 1000))
-    arrays = {"short": wave, "gap": np.where(wave > 5.2e20, np.nan, wave), "late": wave, "flat": wave[0]}
+    arrays = {
+        "short": wave,
+        "gap": np.where(wave > 5.2e20, np.nan, wave),
+        "late": wave,
+        "flat": wave[0],
+    }
     table = {"trace_name": [*arrays, "gone"], "trace_p_arrival_sample": [300, 300, 1000, 300, 300]}
     catalogue = read_catalogue([write_pair(tmp_path, "", table, arrays, {"sampling_rate": 100})])
     reasons = " ".join(problems(catalogue).values())
-    for fault in ("gap holds NaN", "late has its P pick outside", "flat has the shape", "gone is missing"):
+    for fault in (
+        "gap holds NaN",
+        "late has its P pick outside",
+        "flat has the shape",
+        "gone is missing",
+    ):
         assert fault in reasons
     assert "short" not in reasons.replace(str(tmp_path), "")
     windows, picks = Waveforms(catalogue).windows(np.array([0]), np.array([0.5]), TRAINING_SPAN)
@@ -151,25 +190,38 @@ def test_a_sample_has_its_quota_from_each_cluster_redrawn_or_not(target):
 
 
 def test_too_few_sources_are_refused_by_cluster(target):
-    with pytest.raises(varsplit.InputError, match=r"cluster 2 has \d+ sources.*train_sources asks for 636"):
+    with pytest.raises(
+        varsplit.InputError, match=r"cluster 2 has \d+ sources.*train_sources asks for 636"
+    ):
         splits.split_target(target, SMALL.model_copy(update={"train_sources": 636}), 1)
 
 
 def test_ncedc_is_clustered_by_station_and_noise_follows_its_parent(shared):
     folder = shared / "seismic/ncedc"
-    design = Splits(clusters=6, test_clusters=1, validation_sources=0.2, validation_noise=0, train_sources="all", train_noise=0)
+    design = Splits(
+        clusters=6,
+        test_clusters=1,
+        validation_sources=0.2,
+        validation_noise=0,
+        train_sources="all",
+        train_noise=0,
+    )
     traces = splits.split_target(read_catalogue(seisbench_files(folder)), design, 1)
     raw = pd.read_csv(folder / "metadata.csv")
     by_name = traces.split.set_axis(raw.trace_name_original)
     used = traces.noise & (traces.split != "unused")
     assert used.sum() > 20
     assert list(by_name[raw.trace_noise_parent[used]]) == list(traces.split[used])
-    assert not set(traces.station[traces.split == "test"]) & set(traces.station[traces.split == "train"])
+    assert not set(traces.station[traces.split == "test"]) & set(
+        traces.station[traces.split == "train"]
+    )
 
 
 def test_the_papers_counts_split_a_real_catalogue(shared):
     events = pd.read_csv(shared / "seismic/catalogue/pnsn_comcat_2018-2022.csv")
-    traces = pd.DataFrame({"source": events.source_id, "source_lat": events.latitude, "source_lon": events.longitude})
+    traces = pd.DataFrame(
+        {"source": events.source_id, "source_lat": events.latitude, "source_lon": events.longitude}
+    )
     traces = traces.assign(noise=False, station_lat=np.nan, station_lon=np.nan)
     design = Splits(validation_sources=0.2, train_sources="all", validation_noise=0, train_noise=0)
     found = splits.split_target(traces, design, 1)
@@ -179,7 +231,10 @@ def test_the_papers_counts_split_a_real_catalogue(shared):
 
 
 def test_masking_removes_the_overlap_that_the_audit_counts(target, tmp_path):
-    write_synthetic(Synthetic(region=Region(south=36, north=46, west=7, east=12), sources_per_degree=1), tmp_path)
+    write_synthetic(
+        Synthetic(region=Region(south=36, north=46, west=7, east=12), sources_per_degree=1),
+        tmp_path,
+    )
     others = read_catalogue(seisbench_files(tmp_path))
     expected = len(set(others.source.dropna()) & set(target.source[target.split == "test"]))
     # Another agency's ids: only time and place can match them.
@@ -193,6 +248,18 @@ def test_masking_removes_the_overlap_that_the_audit_counts(target, tmp_path):
 
 
 def test_a_region_may_cross_the_date_line():
-    places = pd.DataFrame({"source_lat": [-20, -10], "source_lon": [178, -179], "station_lat": -15, "station_lon": 179})
+    places = pd.DataFrame(
+        {
+            "source_lat": [-20, -10],
+            "source_lon": [178, -179],
+            "station_lat": -15,
+            "station_lon": 179,
+        }
+    )
     box = splits.bounding_box(places)
-    assert list(splits.inside(box, pd.Series([-15] * 4), pd.Series([180, -179, 0, 177]))) == [True, True, False, False]
+    assert list(splits.inside(box, pd.Series([-15] * 4), pd.Series([180, -179, 0, 177]))) == [
+        True,
+        True,
+        False,
+        False,
+    ]

@@ -70,7 +70,10 @@ def test_a_study_goes_from_waveforms_to_a_report_that_can_be_redrawn(folder, tmp
     runs = pd.read_csv(folder / "out" / "runs.csv")
     assert (runs.status == "done").all()
     assert runs.f1_strict.median() > 0.5
-    assert runs.training_traces[runs.model == "OOD"].min() > runs.training_traces[runs.model == "OOD Masked"].max()
+    assert (
+        runs.training_traces[runs.model == "OOD"].min()
+        > runs.training_traces[runs.model == "OOD Masked"].max()
+    )
     assert set(runs.clusters[runs.amount == 4]) == {"2 3 4 5"}
     text = pdf_text(varsplit.load(folder / "out").report(tmp_path / "again.pdf"))
     assert text == pdf_text(folder / "out" / "report.pdf")
@@ -88,7 +91,9 @@ def test_a_study_goes_from_waveforms_to_a_report_that_can_be_redrawn(folder, tmp
 def test_a_frozen_run_keeps_its_own_parents_down_path(folder, tmp_path):
     def weights(**labels):
         varsplit.export(folder / "out", tmp_path / str(labels), **labels)
-        return from_checkpoint((tmp_path / str(labels) / "weights.pt").read_bytes())["down_branch.2.0.weight"]
+        return from_checkpoint((tmp_path / str(labels) / "weights.pt").read_bytes())[
+            "down_branch.2.0.weight"
+        ]
 
     child = weights(model="Frozen", amount=4, sample=2)
     assert child.equal(weights(model="OOD", init=2))
@@ -98,7 +103,9 @@ def test_a_frozen_run_keeps_its_own_parents_down_path(folder, tmp_path):
 def test_a_new_tolerance_rescores_without_training(folder, monkeypatch):
     before = pd.read_csv(folder / "out" / "runs.csv")
     monkeypatch.delattr(trainer.SeismicTrainer, "_learner")
-    varsplit.run(changed(folder, "tolerance = 0.3", "tolerance = 0.05"), folder / "out", workers=0, pdf=False)
+    varsplit.run(
+        changed(folder, "tolerance = 0.3", "tolerance = 0.05"), folder / "out", workers=0, pdf=False
+    )
     after = pd.read_csv(folder / "out" / "runs.csv")
     assert list(after.seconds) == list(before.seconds)
     assert (after.tp < before.tp).all()
@@ -107,7 +114,11 @@ def test_a_new_tolerance_rescores_without_training(folder, monkeypatch):
 
 @pytest.mark.parametrize(
     ("old", "new", "stale"),
-    [("train_sources = 4", "train_sources = 3", 4), ("validation_sources = 2", "validation_sources = 1", 8), ("west = 4", "west = 5", 8)],
+    [
+        ("train_sources = 4", "train_sources = 3", 4),
+        ("validation_sources = 2", "validation_sources = 1", 8),
+        ("west = 4", "west = 5", 8),
+    ],
 )
 def test_changed_splits_or_data_make_stored_runs_stale(folder, old, new, stale):
     ahead = varsplit.dry_run(changed(folder, old, new), folder / "out")
@@ -120,12 +131,26 @@ def test_one_diverged_network_leaves_its_neighbour_a_result(folder, tmp_path, mo
 
     def first_is_broken(seed):
         seeds.append(seed)
-        return {name: tensor * (np.nan if seed == seeds[0] else 1) for name, tensor in real(seed).items()}
+        return {
+            name: tensor * (np.nan if seed == seeds[0] else 1)
+            for name, tensor in real(seed).items()
+        }
 
     monkeypatch.setattr(trainer, "new_network", first_is_broken)
-    varsplit.run(changed(folder, "epoch_steps = 80", "epoch_steps = 2"), tmp_path, workers=0, pdf=False)
+    varsplit.run(
+        changed(folder, "epoch_steps = 80", "epoch_steps = 2"), tmp_path, workers=0, pdf=False
+    )
     runs = pd.read_csv(tmp_path / "runs.csv")
-    assert list(runs.status) == ["diverged", "done", "done", "done", "failed", "done", "failed", "done"]
+    assert list(runs.status) == [
+        "diverged",
+        "done",
+        "done",
+        "done",
+        "failed",
+        "done",
+        "failed",
+        "done",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -145,8 +170,13 @@ def test_faulty_settings_are_refused(folder, tmp_path, old, new, message):
 
 def test_missing_traces_stop_the_study_before_training_unless_skipped(shared, tmp_path):
     files = f'{{metadata = "{shared}/seismic/stead_native/100samples.csv", waveforms = "{shared}/seismic/stead_native/stead50.hdf5"}}'
-    for option, message in (("", "50 of the target traces cannot be used: 109C"), ("skip_bad_traces = true", "has .* sources")):
-        (tmp_path / "study.toml").write_text(STUDY.replace('folder = "FOLDER"', f"files = [{files}]\n{option}"))
+    for option, message in (
+        ("", "50 of the target traces cannot be used: 109C"),
+        ("skip_bad_traces = true", "has .* sources"),
+    ):
+        (tmp_path / "study.toml").write_text(
+            STUDY.replace('folder = "FOLDER"', f"files = [{files}]\n{option}")
+        )
         with pytest.raises(varsplit.InputError, match=message):
             varsplit.run(tmp_path / "study.toml", tmp_path / "out")
     assert not (tmp_path / "out" / "store" / "jobs").exists()

@@ -23,6 +23,7 @@ CHANNELS = (8, 16, 32, 64, 128)
 DOWN_PADDING = ((3, 3), (2, 3), (1, 3), (2, 3))
 # The share of a window's label that is P, S and noise.
 PRIOR = (0.01, 0.01, 0.98)
+_ALL = slice(None)
 
 
 def _layers() -> Iterator[tuple[str, str, tuple[int, int], int]]:
@@ -86,8 +87,10 @@ def forward(stack: Stack, windows: Tensor, training: bool = False, frozen: bool 
     """
     batch, networks = windows.shape[:2]
 
-    def convolve(x: Tensor, name: str, stride: int = 1, padding: int = KERNEL // 2) -> Tensor:
-        weight = stack[f"{name}.weight"].flatten(0, 1).unsqueeze(2)
+    def convolve(
+        x: Tensor, name: str, stride: int = 1, padding: int = KERNEL // 2, inputs: slice = _ALL
+    ) -> Tensor:
+        weight = stack[f"{name}.weight"][:, :, inputs].flatten(0, 1).unsqueeze(2)
         weight = weight.to(x.dtype, memory_format=torch.channels_last)
         bias = stack.get(f"{name}.bias")
         bias = None if bias is None else bias.flatten().to(x.dtype)
@@ -118,15 +121,15 @@ def forward(stack: Stack, windows: Tensor, training: bool = False, frozen: bool 
     for level, skip in enumerate(reversed(skips)):
         name = f"up_branch.{level}"
         x = activate(convolve(x, f"{name}.0", STRIDE), f"{name}.1")
-        x = activate(convolve(_merge(skip, x, networks), f"{name}.2"), f"{name}.3")
+        # Trim by 1 and 2, and crop to the middle.
+        excess = x.shape[-1] - skip.shape[-1]
+        start = 1 + (excess - 3) // 2
+        x = functional.pad(x, (-start, start - excess))
+        # The convolution of the skip and x, concatenated, is the sum of one over each.
+        width = x.shape[1] // networks
+        from_skip = convolve(skip, f"{name}.2", inputs=slice(width))
+        x = activate(
+            convolve(x, f"{name}.2", inputs=slice(width, None)).add_(from_skip), f"{name}.3"
+        )
     logits = convolve(x, "out", padding=0).to(torch.float32, memory_format=torch.contiguous_format)
     return logits.view(batch, networks, 3, -1).log_softmax(2)
-
-
-def _merge(skip: Tensor, x: Tensor, networks: int) -> Tensor:
-    """Trim ``x`` by 1 and 2, crop it to the skip, and put it after the skip in each network."""
-    length = skip.shape[-1]
-    start = 1 + (x.shape[-1] - 3 - length) // 2
-    parts = (skip.permute(0, 2, 3, 1), x.permute(0, 2, 3, 1)[:, :, start : start + length])
-    merged = torch.cat([torch.unflatten(part, 3, (networks, -1)) for part in parts], dim=4)
-    return merged.flatten(3).permute(0, 3, 1, 2)
