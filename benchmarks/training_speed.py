@@ -3,7 +3,8 @@
     python benchmarks/training_speed.py [FOLDER]
 
 FOLDER is a SeisBench data set; the default is a synthetic one. Each side runs as one process on
-each core, which is the fastest for both, with batches of 32 and its traces cached in memory.
+each core, with batches of 32 and its traces cached in memory. SeisBench runs as it comes, and
+again inside varsplit's workers, whose allocator settings help it too.
 """
 
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from loky import ProcessPoolExecutor
 from varsplit.experiment.executors import LocalWorkers, default_workers
 from varsplit.seismic import training
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files
@@ -95,19 +97,24 @@ def main() -> None:
                 Synthetic(region=Region(south=0, north=6, west=0, east=6), world=9), folder
             )
         count = default_workers()
-        rates = {
-            (side, precision): []
-            for side in (seisbench, ours)
-            for precision in ("float32", "bfloat16")
-        }
-        with LocalWorkers(count) as workers:
+        with (
+            LocalWorkers(count) as workers,
+            ProcessPoolExecutor(count, env={"OMP_NUM_THREADS": "1"}) as plain,
+        ):
+            cases = {
+                "SeisBench, float32": (plain, seisbench, "float32"),
+                "SeisBench in our workers, float32": (workers, seisbench, "float32"),
+                "SeisBench in our workers, bfloat16": (workers, seisbench, "bfloat16"),
+                "varsplit, float32": (workers, ours, "float32"),
+                "varsplit, bfloat16": (workers, ours, "bfloat16"),
+            }
+            rates = {name: [] for name in cases}
             for _ in range(3):
-                for (side, precision), found in rates.items():
-                    found.append(sum(workers.map(partial(side, folder), [precision] * count)))
-        shipped = statistics.median(rates[seisbench, "float32"])
-        for (side, precision), found in rates.items():
-            rate = statistics.median(found)
-            print(f"| {side.__name__} | {precision} | {rate:.0f} | {rate / shipped:.2f} |")
+                for name, (place, side, precision) in cases.items():
+                    rates[name].append(sum(place.map(partial(side, folder), [precision] * count)))
+        medians = {name: statistics.median(found) for name, found in rates.items()}
+        for name, rate in medians.items():
+            print(f"| {name} | {rate:.0f} | {rate / medians['SeisBench, float32']:.2f} |")
 
 
 if __name__ == "__main__":

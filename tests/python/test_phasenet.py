@@ -4,7 +4,6 @@ import pickle
 import numpy as np
 import pytest
 import torch
-
 import varsplit
 from varsplit.experiment import DivergedError
 from varsplit.seismic import training

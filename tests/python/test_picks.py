@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from varsplit.seismic.picks import Candidates, best_threshold, find_peaks, scores
 
 

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
-
 import varsplit
+from distributed import Client, LocalCluster
 from varsplit.experiment.store import Store
 
 TRAINER = """
@@ -35,25 +34,25 @@ def train(job):
         os._exit(1)
     if fate == "diverge":
         return {"score": float("nan")}
-    score = np.random.default_rng(job.data_seed).normal() + np.random.default_rng(job.train_seed).normal()
+    score = sum(np.random.default_rng(seed).normal() for seed in (job.data_seed, job.train_seed))
     row = {"score": score, "data": f"d{job.data_seed}", "own": f"t{job.train_seed}"}
     row["from"] = job.inherited.get("seed.txt", b"").decode()
     return Outcome(row, {"seed.txt": row["own"].encode()})
 """
 
 
+MODELS = '[models.base]\nbaseline = true\n[models.plain]\n[models.tuned]\nstart_from = "base"'
+
+
 @pytest.fixture
 def study(tmp_path):
     (tmp_path / "trainer.py").write_text(TRAINER)
 
-    def write(samples=3, inits=2, top="", settings="", models=None):
-        models = (
-            models
-            or '[models.base]\nbaseline = true\n[models.plain]\n[models.tuned]\nstart_from = "base"'
-        )
+    def write(samples=3, inits=2, top="", settings="", models=MODELS):
+        design = f"amounts = [1, 2]\nsamples = {samples}\ninits = {inits}"
         (tmp_path / "study.toml").write_text(
-            f'trainer = "trainer.py:train"\namounts = [1, 2]\nsamples = {samples}\ninits = {inits}\n'
-            f"{top}\n[analysis]\npooled = false\n[settings]\n{settings}\n{models}\n"
+            f'trainer = "trainer.py:train"\n{design}\n{top}\n'
+            f"[analysis]\npooled = false\n[settings]\n{settings}\n{models}\n"
         )
         return tmp_path / "study.toml"
 
@@ -104,7 +103,7 @@ def test_a_larger_study_runs_only_the_new_jobs(study, tmp_path):
 def test_changed_settings_code_or_data_never_reuse_results(study, tmp_path):
     (tmp_path / "data.bin").write_bytes(b"one")
     inputs = 'inputs = ["data.bin"]'
-    models = '[models.base]\nbaseline = true\nrate = {}\n[models.plain]\n[models.tuned]\nstart_from = "base"'
+    models = MODELS.replace("true", "true\nrate = {}")
 
     def newly_run(rate):
         before = len(started(tmp_path))

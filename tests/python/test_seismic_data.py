@@ -2,7 +2,6 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-
 import varsplit
 from varsplit.seismic import splits, waveforms
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 import varsplit
 from varsplit.experiment.jobs import expand
 from varsplit.experiment.study import read_study
@@ -169,7 +168,8 @@ def test_faulty_settings_are_refused(folder, tmp_path, old, new, message):
 
 
 def test_missing_traces_stop_the_study_before_training_unless_skipped(shared, tmp_path):
-    files = f'{{metadata = "{shared}/seismic/stead_native/100samples.csv", waveforms = "{shared}/seismic/stead_native/stead50.hdf5"}}'
+    stead = shared / "seismic/stead_native"
+    files = f'{{metadata = "{stead}/100samples.csv", waveforms = "{stead}/stead50.hdf5"}}'
     for option, message in (
         ("", "50 of the target traces cannot be used: 109C"),
         ("skip_bad_traces = true", "has .* sources"),

@@ -1,5 +1,6 @@
 """Turn stored jobs into the table of runs, and that into the result folder."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from varsplit.files import write_atomically
 from varsplit.stats.folder import SECTIONS, shielded
 from varsplit.stats.results import Result
 from varsplit.stats.verbs import analyze
+from varsplit.tables.read import Table
 
 RUNS = "runs.csv"
 
@@ -59,9 +61,12 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
     path = store.folder.parent / RUNS
     if not (runs.status == "done").any():
         raise InputError(f"No job succeeded. The first ended with: {runs.error.iloc[0]}")
+    table = Table(
+        runs.set_axis(runs.index + 2), path, hashlib.sha256(path.read_bytes()).hexdigest()
+    )
     options = trainer.analysis(runs) | trainer.study.analysis
     try:
-        result = analyze(runs, shared_samples=trainer.study.shared_samples, **options)
+        result = analyze(table, shared_samples=trainer.study.shared_samples, **options)
     except (InputError, SetupError) as error:
         raise type(error)(f"Training is finished, and {path} is written. {error}") from None
 

@@ -139,7 +139,9 @@ def _traces(
             "depth": rng.uniform(3, 20),
             "magnitude": 1 + rng.exponential(0.5),
         }
-        origin = np.datetime64("2000-01-01T00:00:00") + int(rng.integers(600_000_000))
+        origin = np.datetime64("2000-01-01T00:00:00") + np.timedelta64(
+            rng.integers(600_000_000), "s"
+        )
         source = {
             "trace_category": "earthquake",
             "source_id": f"w{world}_{tile[0]}_{tile[1]}_{index}",

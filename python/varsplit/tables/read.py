@@ -26,9 +26,6 @@ class _Convertible(Protocol):
     def to_pandas(self, *, use_pyarrow_extension_array: bool) -> pd.DataFrame: ...
 
 
-TableLike: TypeAlias = pd.DataFrame | _Convertible | str | os.PathLike[str]
-
-
 @dataclass(frozen=True)
 class Table:
     """A user's table. From a file, its index holds the row numbers that a spreadsheet shows."""
@@ -38,8 +35,13 @@ class Table:
     sha256: str | None = None
 
 
+TableLike: TypeAlias = Table | pd.DataFrame | _Convertible | str | os.PathLike[str]
+
+
 def read_table(source: TableLike, wanted: Collection[str]) -> Table:
     """Read a table whose header should hold the ``wanted`` column names."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pd.DataFrame):
         return Table(_with_index_columns(source))
     if not isinstance(source, str | os.PathLike):
