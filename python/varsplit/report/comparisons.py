@@ -24,10 +24,8 @@ from varsplit.report.style import (
     whiskers,
     wrapped,
 )
-from varsplit.report.views import View
+from varsplit.report.views import CELL, LIMITS, View
 
-LIMITS = ["estimate", "lower", "upper"]
-CELL = ["model", "amount"]
 _PANELS = {
     "mean": "Mean, centred",
     "var_train": "Training SD",

@@ -27,9 +27,8 @@ from varsplit.report.style import (
     whiskers,
     wrapped,
 )
-from varsplit.report.views import View
+from varsplit.report.views import LIMITS, View
 
-LIMITS = ["estimate", "lower", "upper"]
 # More ribbons than this hide each other, so each model then gets a panel of its own.
 MOST_OVERLAID = 8
 FACET_COLUMNS = 4

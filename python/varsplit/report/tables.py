@@ -7,9 +7,8 @@ import pandas as pd
 from varsplit.report.comparisons import against_anchor
 from varsplit.report.document import Block, Columns, table
 from varsplit.report.numbers import intervals, label, number, p_value, percent, same_precision
-from varsplit.report.views import View
+from varsplit.report.views import CELL, View
 
-CELL = ["model", "amount"]
 QUANTITIES = {
     "mean": "Mean",
     "var_data": "Data variance",

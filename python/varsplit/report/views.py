@@ -8,6 +8,9 @@ import pandas as pd
 
 from varsplit.stats.results import Result
 
+CELL = ["model", "amount"]
+LIMITS = ["estimate", "lower", "upper"]
+
 
 @dataclass(frozen=True)
 class View:
