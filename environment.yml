@@ -24,6 +24,7 @@ dependencies:
   - filelock=4
   - libblas=*=*openblas
   - loky=3
+  - numba=0.68
   - pydantic=2
   - pytorch=2.13
   # R. Without libopenblas, rpy2 warns about its ABI mode at every start.

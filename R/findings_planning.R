@@ -80,8 +80,9 @@ coverage_findings <- function(table, tidy, settings) {
 method_text <- function(rows) {
   span <- function(values, text) paste(unique(text(range(values))), collapse = " to ")
   short <- rows$quantity[rows$coverage < rows$level - 0.03 - 2 * rows$se]
-  width <- if (rows$method[1] != "moment") {
-    glue(", at {span(round(rows$relative_width, 2), format)} times the moment width")
+  ratios <- round(rows$relative_width[is.finite(rows$relative_width)], 2)
+  width <- if (rows$method[1] != "moment" && length(ratios) > 0) {
+    glue(", at {span(ratios, format)} times the moment width")
   }
   failing <- if (length(short) > 0) glue(", and fall short for {listing(short)}")
   glue(
