@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from loky import ProcessPoolExecutor
+from varsplit.experiment.device import choose_device
 from varsplit.experiment.executors import LocalWorkers, default_workers
 from varsplit.seismic import training
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files
@@ -31,7 +32,7 @@ WINDOWS = 5120
 
 
 def ours(folder: Path, precision: str) -> float:
-    device = training.choose_device()
+    device = choose_device()
     size = training.stack_size(Training(batch_size=BATCH, precision=precision), device)
 
     def run(steps: int) -> float:
@@ -56,7 +57,7 @@ def seisbench(folder: Path, precision: str) -> float:
     import seisbench.generate as generate
     import seisbench.models
 
-    device = training.choose_device()
+    device = choose_device()
     model = seisbench.models.PhaseNet(phases="PSN").to(device)
     optimiser = torch.optim.Adam(model.parameters())
     phases = {"trace_p_arrival_sample": "P", "trace_s_arrival_sample": "S"}

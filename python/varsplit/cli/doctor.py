@@ -19,7 +19,7 @@ def examine() -> bool:
         "Reading tables": (["pandas", "pyarrow", "python-calamine"], (), "."),
         "Analysis": (["rpy2", "xarray", "h5netcdf"], ("base", *bridge.R_PACKAGES), "."),
         "PDF reports": (["matplotlib", "typst"], (), "."),
-        "Training (optional)": (["torch", "scikit-learn", "scipy"], (), ".[train]"),
+        "Training (optional)": (["torch", "scikit-learn", "scipy", "numba"], (), ".[train]"),
         "Clusters (optional)": (["distributed"], (), ".[cluster]"),
         "ArviZ (optional)": (["arviz"], (), ".[arviz]"),
         "Formulas (optional)": (list(mixed.PYTHON_PACKAGES), mixed.R_PACKAGES, ".[formula]"),

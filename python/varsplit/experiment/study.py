@@ -9,13 +9,11 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, StrictFloat, StrictInt, model_validator
 
 from varsplit.errors import InputError
-from varsplit.experiment.settings import Settings, unknown_key
+from varsplit.experiment.settings import Count, Settings, unknown_key
 from varsplit.stats.verbs import analyze
 
 MOST_JOBS = 1_000_000
 _ROLES = ("runs", "model", "amount", "sample", "init", "by", "average_over", "shared_samples")
-
-Count = Annotated[int, Field(ge=1, strict=True)]
 
 
 class Model(Settings):

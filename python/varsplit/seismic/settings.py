@@ -4,13 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from varsplit.experiment.settings import Settings
+from varsplit.experiment.settings import Count, Fraction, Positive, Settings, Whole
 
-Count = Annotated[int, Field(ge=1, strict=True)]
-Positive = Annotated[float, Field(gt=0)]
-Fraction = Annotated[float, Field(gt=0, lt=1)]
 # A number of items, a share of those there are, or all that are left.
-Quota = Annotated[int, Field(ge=0, strict=True)] | Fraction | Literal["all"]
+Quota = Whole | Fraction | Literal["all"]
 
 LOWEST_THRESHOLD = 0.02
 
@@ -35,7 +32,7 @@ class Synthetic(Settings):
 
     region: Region
     sources_per_degree: Count = 10
-    noise_per_degree: Annotated[int, Field(ge=0, strict=True)] = 2
+    noise_per_degree: Whole = 2
     world: Annotated[int, Field(ge=0)] = 1
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from varsplit.errors import InputError
 from varsplit.experiment import Job, Outcome, Trainer
+from varsplit.experiment.device import choose_device
 from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
@@ -96,7 +97,7 @@ class SeismicTrainer(Trainer):
         )
 
     def batch_size(self, model: str) -> int:
-        return training.stack_size(self.schemes[model], training.choose_device())
+        return training.stack_size(self.schemes[model], choose_device())
 
     def _data(self, model: str) -> Prepared:
         return (
@@ -124,7 +125,7 @@ class SeismicTrainer(Trainer):
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
-        device = training.choose_device()
+        device = choose_device()
         learners = [self._learner(job) for job in jobs]
         validation = self._rows(jobs[0], "validation")
         training.train(learners, data.waveforms, validation, scheme, device)

@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from varsplit.experiment.device import choose_device
 from varsplit.experiment.trainer import DivergedError
 from varsplit.seismic.phasenet import (
     WINDOW,
@@ -57,12 +58,6 @@ class Learner:
         return (
             self.epochs >= settings.max_epochs or self.epochs - self.best_epoch >= settings.patience
         )
-
-
-def choose_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:

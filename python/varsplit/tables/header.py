@@ -15,9 +15,9 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Header:
-    names = {_fold(name) for name in wanted}
+    names = {fold(name) for name in wanted}
     fits = [
-        (len(names.intersection(map(_fold, row))), sum(bool(cell.strip()) for cell in row))
+        (len(names.intersection(map(fold, row))), sum(bool(cell.strip()) for cell in row))
         for row in rows[:SEARCHED_ROWS]
     ]
     if not fits:
@@ -32,5 +32,5 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
     return Header(row, fits[row])
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()

@@ -5,10 +5,12 @@ users get the same answers.
 """
 
 import csv
+import gzip
 import hashlib
 import io
 import os
 import re
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -111,6 +113,13 @@ def _read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
     return _below_header(cells, header)
 
 
+def _read_gzipped(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+    try:
+        return _read_text(gzip.decompress(content), wanted)
+    except (EOFError, zlib.error):
+        raise InputError("This gzip file is cut short or damaged.") from None
+
+
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
 
@@ -164,4 +173,5 @@ def _below_header(cells: pd.DataFrame, header: int) -> pd.DataFrame:
 _READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _read_workbook),
     **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+    ".gz": _read_gzipped,
 }

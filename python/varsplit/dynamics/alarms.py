@@ -1,0 +1,72 @@
+"""Three rules for an alarm, and what they learn from in-domain records."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+from varsplit.dynamics.feeding import Mask
+from varsplit.dynamics.state import State
+from varsplit.dynamics.structures import Array
+from varsplit.errors import InputError
+
+RULES = ("cusum", "largest", "relative")
+_DRIFT = 3.0  # the squared standardised error above which the sum grows
+_CAP = 100.0  # on one step's, so that a single bad sample cannot decide
+_PEAKS = 40
+
+
+def relative_sd(sd: Array, nominal: Array) -> Array:
+    """The paper's statistic: the dropout SD over the size of the prediction."""
+    return np.asarray((sd / np.maximum(np.abs(nominal), 1e-300)).max(axis=1))
+
+
+def variance_terms(errors: Array, sd: Array) -> Array:
+    """Fit each output's error variance as a + b SD^2, by maximum likelihood. Rows are a and b.
+
+    The dropout SD alone would leave out the sensor's noise.
+    """
+    terms = []
+    for squares, spread in zip(errors.T**2, sd.T**2, strict=True):
+        shape = spread / spread.mean()
+
+        def deviance(share: float, squares: Array = squares, shape: Array = shape) -> float:
+            variance = 1 - share + share * shape
+            return float(np.log(variance).mean() + np.log((squares / variance).mean() + 1e-300))
+
+        share = optimize.minimize_scalar(deviance, bounds=(0, 0.999), method="bounded").x
+        size = (squares / (1 - share + share * shape)).mean() + 1e-300
+        terms.append([size * (1 - share), size * share / spread.mean()])
+    return np.transpose(terms)
+
+
+def cusum(state: State, errors: Array, sd: Array, known: Mask, terms: Array) -> Array:
+    """Page's S <- max(0, S + z^2 - drift), on the mean squared standardised error."""
+    squares = errors**2 / (terms[0] + terms[1] * sd**2)
+    last = state.array("cusum", lambda: np.zeros(1))
+    steps = np.where(known, np.minimum(squares.mean(axis=1), _CAP) - _DRIFT, 0)
+    walk = last + np.cumsum(steps)
+    sums = walk - np.minimum(0, np.minimum.accumulate(walk))
+    last[:] = sums[-1]
+    return np.asarray(sums)
+
+
+def cusum_threshold(sums: Sequence[Array], false_alarms: float, per: int) -> float:
+    """Give the level that in-domain sums pass with this chance in ``per`` steps.
+
+    That level usually lies beyond all that the records show. The peaks of a CUSUM's excursions
+    have an exponential tail, so it is read from a fit to the highest, at the 95% upper limit of
+    that tail's scale.
+    """
+    series = np.concatenate([np.r_[0, own] for own in sums])
+    starts = np.flatnonzero((series[:-1] == 0) & (series[1:] > 0))
+    if len(starts) <= _PEAKS:
+        raise InputError(
+            f"The calibration records' {len(series) - len(sums):,} steps hold {len(starts)} "
+            f"runs of high errors, and the alarm needs more than {_PEAKS}. Give longer records."
+        )
+    base, *highest = np.sort(np.maximum.reduceat(series, starts))[-_PEAKS - 1 :]
+    scale = (np.sum(highest) - _PEAKS * base) / special.gammaincinv(_PEAKS, 0.05)
+    wanted = -np.log1p(-false_alarms) * len(series) / per
+    return float(base + scale * max(0, np.log(_PEAKS / wanted)))

@@ -1,0 +1,90 @@
+"""Learn, from in-domain records, what is usual for a forecaster."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from varsplit.dynamics import alarms
+from varsplit.dynamics.deployment import Deployment
+from varsplit.dynamics.forecaster import Channels, Forecaster
+from varsplit.dynamics.records import Record
+from varsplit.dynamics.state import State
+from varsplit.dynamics.structures import Array
+from varsplit.dynamics.watch import Calibration, Watch, Watching, nominal_errors
+from varsplit.errors import InputError
+
+WARM_STEPS = 10_000  # that the filters learn from before they are deployed
+
+
+def calibrate(
+    forecaster: Forecaster,
+    records: Sequence[Record],
+    training: Iterable[Record],
+    settings: Watching,
+    every: int,
+    seed: int,
+) -> Calibration:
+    """Calibrate on held-out ``records``. ``training`` serves the rule "largest" alone."""
+    if not records:
+        raise InputError("There are no records to calibrate on.")
+    channels, rng = forecaster.channels, np.random.default_rng(seed)
+
+    def deployed() -> Deployment:
+        return Deployment(forecaster, {}, settings.passes, int(rng.integers(2**62)))
+
+    tracks, warming, steps = [], [], 0
+    for record in records:
+        state, parts, kept = State(), [], []
+        for stretch, _ in deployed().along(record, every):
+            parts.append((*nominal_errors(state, stretch, channels.lead), stretch.known))
+            kept += [stretch] * (steps < WARM_STEPS)
+            steps += len(stretch.rows)
+        tracks.append([np.concatenate(part) for part in zip(*parts, strict=True)])
+        warming += [kept] * bool(kept)
+    errors, sd, known = (np.concatenate(part) for part in zip(*tracks, strict=True))
+    errors, sd = errors[known], sd[known]
+    if not np.isfinite(errors).all() or not np.isfinite(sd).all():
+        raise InputError("The network's predictions on the calibration records are not finite.")
+    if len(sd) and (sd.max(axis=0) <= 1e-6 * errors.std(axis=0)).any():
+        raise InputError("The network's passes do not differ. It needs dropout, at a rate above 0.")
+    if len(sd) < 500:
+        raise InputError(f"Calibration needs 500 readings after the first window; got {len(sd)}.")
+    terms = alarms.variance_terms(errors, sd)
+    sums = [alarms.cusum(State(), *track, terms) for track in tracks]
+    seen = [
+        stretch.forecast.sd[stretch.ready].max(axis=0, initial=0)
+        for record in training
+        for stretch, _ in deployed().along(record, 1)
+    ]
+    rows = np.concatenate([stretch.rows for kept in warming for stretch in kept])
+    scale = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
+    calibration = Calibration(
+        variance_terms=terms,
+        variance=np.mean(errors**2, axis=0),
+        threshold=alarms.cusum_threshold(sums, settings.false_alarms, settings.per_steps),
+        largest_sd=np.max(seen or sd, axis=0),
+        centre=rows.mean(axis=0),
+        scale=scale,
+        mixing=_mixing((rows - rows.mean(axis=0)) / scale, scale, channels),
+        learnt=State(),
+    )
+    for kept in warming:
+        watch = Watch(Watching(), replace(calibration, threshold=np.inf), channels)
+        for stretch in kept:
+            watch.judge(stretch)
+        calibration = replace(calibration, learnt=watch.state.learnt())
+    return calibration
+
+
+def _mixing(rows: Array, scale: Array, channels: Channels) -> Array:
+    """Give the first output, the differences of neighbouring outputs, and the inputs, at unit SD.
+
+    In a chain, these are the stretches of its links.
+    """
+    count, size = len(channels.outputs), len(channels.names)
+    mixing = np.eye(rows.shape[1], size)
+    units = channels.in_units(scale[:count], centred=False)
+    mixing[:count, :count] = (np.eye(count) - np.eye(count, k=1)) * (units / units.max())[:, None]
+    spread = (rows @ mixing).std(axis=0)
+    return np.asarray(mixing / np.where(spread > 0, spread, 1))

@@ -1,0 +1,160 @@
+"""Take named channels out of a CSV, HDF5 or MAT file."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from varsplit.dynamics.structures import Array
+from varsplit.errors import InputError
+from varsplit.tables.header import fold
+from varsplit.tables.read import read_table
+
+_TIME_NAMES = ("time", "t", "times", "timesec", "timeseconds", "seconds")
+_RATE_NAMES = ("rate", "fs", "samplingrate", "samplerate")
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a file holds. ``first_row`` is the row of a table's first sample."""
+
+    channels: dict[str, Array]
+    time: Array | None = None
+    rate: float | None = None
+    first_row: int | None = None
+    shift: int | None = None
+
+    def place(self, index: int) -> str:
+        return f"sample {index + 1:,}" if self.first_row is None else f"row {index + self.first_row}"
+
+
+def read_channels(path: Path, names: Sequence[str], trajectory: int | None) -> Stored:
+    kind = path.suffix.lower()
+    table = None if kind in (".mat", ".h5", ".hdf5", ".hdf") else read_table(path, names).frame
+    try:
+        if table is not None:
+            return _from_table(table, names)
+        with path.open("rb") as content:
+            if kind == ".mat" and not h5py.is_hdf5(path):
+                arrays = dict(_leaves(loadmat(content, simplify_cells=True)))
+                return _from_arrays(arrays, names, trajectory)
+            with h5py.File(content) as file:
+                return _from_arrays({**file.attrs, **dict(_leaves(file))}, names, trajectory)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (OSError, ValueError, IndexError, MatReadError) as error:
+        reason = getattr(error, "strerror", None) or f"This is not a readable {kind} file"
+        raise InputError(f"{path}: {reason}.") from None
+
+
+def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, item in tree.items():
+        if isinstance(item, Mapping):
+            yield from _leaves(item, f"{prefix}{name}/")
+        elif item is not None and not name.startswith("__"):
+            yield prefix + name, item
+
+
+def _find(name: str, known: Sequence[str]) -> str:
+    found = [key for key in known if key == name] or [k for k in known if fold(k) == fold(name)]
+    if len(found) > 1:
+        raise InputError(f'{len(found)} channels are named "{name}". Rename all but one.')
+    if not found:
+        near = difflib.get_close_matches(name, known, n=1)
+        hint = f'Did you mean "{near[0]}"?' if near else f"It has: {', '.join(known[:30])}."
+        raise InputError(f'There is no channel "{name}". {hint}')
+    return found[0]
+
+
+def _first(known: Sequence[str], wanted: Sequence[str]) -> str | None:
+    return next((key for key in known if fold(key.rpartition("/")[2]) in wanted), None)
+
+
+def _from_arrays(arrays: Mapping[str, Any], names: Sequence[str], trajectory: int | None) -> Stored:
+    known = [key for key, item in arrays.items() if np.prod(np.shape(item)) > 1]
+    scalars = {
+        key: np.asarray(item).item() for key, item in arrays.items() if np.prod(np.shape(item)) == 1
+    }
+    scalars = {key: value for key, value in scalars.items() if isinstance(value, int | float)}
+
+    def channel(name: str) -> Array:
+        indexed = re.fullmatch(r"(.+)\[(\d+)\]", name)
+        array = arrays[_find(indexed[1] if indexed else name, known)]
+        if len(array.shape) > 2 or array.dtype.kind not in "fiu":
+            raise InputError(f'"{name}" is no vector or matrix of real numbers.')
+        count = min(array.shape) if len(array.shape) == 2 else 1
+        by_rows = "simulation" in arrays or array.shape[0] == count
+        count = array.shape[0] if "simulation" in arrays else count
+        number = int(indexed[2]) if indexed else 1 if count == 1 else trajectory
+        if number is None or not 1 <= number <= count:
+            raise InputError(
+                f'"{name}" holds {count} series. Choose one of 1 to {count}, as `trajectory` '
+                'or in the form "name[1]".'
+            )
+        if len(array.shape) == 2:
+            array = array[number - 1] if by_rows else array[:, number - 1]
+        return np.asarray(array, float)
+
+    channels = {name: channel(name) for name in names}
+    time, rate = _first(known, _TIME_NAMES), _first(list(scalars), _RATE_NAMES)
+    times = channel(time) if time else None
+    if len({len(values) for values in [*channels.values(), times] if values is not None}) > 1:
+        raise InputError(f"The channels {', '.join([*names, *filter(None, [time])])} differ in length.")
+    shift = int(scalars["shift_step"]) if "shift_step" in scalars else None
+    return Stored(channels, times, float(scalars[rate]) if rate else None, None, shift)
+
+
+def _from_table(table: pd.DataFrame, names: Sequence[str]) -> Stored:
+    known = [str(name) for name in table.columns]
+    time = _first(known, _TIME_NAMES)
+    cells = table[[_find(name, known) for name in [*names, *filter(None, [time])]]]
+    # An empty row between samples may be a lost one, which only a time column can rule out.
+    filled = np.flatnonzero((cells.notna() & cells.ne("")).any(axis="columns"))
+    if len(filled) == 0:
+        raise InputError("There are no samples below the header.")
+    cells = cells.iloc[filled] if time else cells.iloc[filled[0] : filled[-1] + 1]
+    columns = _numbers(cells)
+    channels = dict(zip(names, columns, strict=False))
+    consecutive = cells.index[-1] - cells.index[0] == len(cells) - 1
+    return Stored(
+        channels, columns[-1] if time else None, None, int(cells.index[0]) if consecutive else None
+    )
+
+
+def _numbers(cells: pd.DataFrame) -> list[Array]:
+    try:
+        return list(cells.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan).T)
+    except (ValueError, TypeError, NotImplementedError):
+        text = cells.astype(str).apply(lambda column: column.str.strip().str.replace("−", "-"))
+    with_comma = text.stack().dropna()
+    with_comma = with_comma[with_comma.str.contains(",")]
+    if len(with_comma) and with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all():
+        if not with_comma.str.contains(".", regex=False).any():
+            raise InputError(
+                f'The comma in "{with_comma.iloc[0]}" may mark decimals or thousands. Save the '
+                "numbers with a decimal point and no thousands separator."
+            )
+        text = text.apply(lambda column: column.str.replace(",", ""))
+    elif len(with_comma):
+        text = text.apply(lambda column: column.str.replace(".", "").str.replace(",", "."))
+        if (cells.stack().str.contains(r"\.(?!\d{3}(?:[.,]|\s*$))|^\s*-?0\.")).any():
+            raise InputError("The numbers mix decimal points and commas. Use one throughout.")
+    columns = []
+    for name, column in text.items():
+        values = pd.to_numeric(column, errors="coerce")
+        wrong = values.isna() & ~column.fillna("").str.lower().isin(["", "nan", "na", "null", "#n/a"])
+        if wrong.any():
+            raise InputError(
+                f'Channel "{name}" holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '
+                "which is not a number."
+            )
+        columns.append(values.to_numpy(float))
+    return columns

@@ -1,0 +1,99 @@
+"""Recursive least squares that gives the predictions of all nested models at once.
+
+It keeps the information matrix as U'DU, updated by Gentleman's (1973) rotations, which cannot
+lose positive definiteness. Eliminating the first k regressors gives the k-regressor prediction.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from varsplit.dynamics.feeding import Mask
+from varsplit.dynamics.state import State
+from varsplit.dynamics.structures import Array
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A Kalman filter on regression weights, whose past fades by ``forgetting`` a step.
+
+    No direction's information falls below ``ridge``, so a quiet stretch cannot wind up the gain.
+    """
+
+    name: str
+    forgetting: float
+    ridge: float
+    lead: int
+
+    def advance(
+        self, state: State, groups: Sequence[Array], targets: Array, learn: Mask, keep: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Give predictions by row, model and output, and leverages by row and model.
+
+        Model k has the regressors of groups 0 to k. A row's target is what the row ``lead``
+        earlier should have predicted. ``keep`` is the share of its information that the filter
+        takes into each row.
+        """
+        regressors = state.extended(f"{self.name} rows", np.hstack(groups), self.lead)
+        size, count = regressors.shape[1], targets.shape[1]
+        upper = state.array(f"learnt {self.name} U", lambda: np.zeros((size, size + count)))
+        diagonal = state.array(f"learnt {self.name} D", lambda: np.full(size, self.ridge))
+        cuts = np.cumsum([group.shape[1] for group in groups])
+        targets, learn = np.ascontiguousarray(targets), np.ascontiguousarray(learn)
+        keep = np.ones(len(learn)) if keep is None else keep
+        found: tuple[Array, Array] = _run(
+            upper, diagonal, regressors, targets, learn, keep, cuts, self.forgetting, self.ridge
+        )
+        return found
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _run(
+    upper: Array,
+    diagonal: Array,
+    regressors: Array,
+    targets: Array,
+    learn: Mask,
+    keep: Array,
+    cuts: NDArray[np.int64],
+    forgetting: float,
+    ridge: float,
+) -> tuple[Array, Array]:
+    steps, size = len(targets), len(diagonal)
+    lead, row = len(regressors) - steps, np.empty(upper.shape[1])
+    predictions = np.empty((steps, len(cuts), targets.shape[1]))
+    leverages = np.empty((steps, len(cuts)))
+    for t in range(steps):
+        if keep[t] < 1:
+            diagonal[:] = np.maximum(keep[t] * diagonal, ridge)
+        if learn[t]:
+            row[:size], row[size:] = regressors[t], targets[t]
+            _rotate_in(upper, diagonal, row, forgetting, ridge)
+        row[:size], row[size:] = regressors[t + lead], 0
+        leverage = 0.0
+        for model, cut in enumerate(cuts):
+            for i in range(cuts[model - 1] if model else 0, cut):
+                pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]
+                leverage += pivot**2 / diagonal[i]
+                for j in range(len(rest)):
+                    rest[j] -= pivot * weights[j]
+            leverages[t, model] = leverage
+            for output in range(targets.shape[1]):
+                predictions[t, model, output] = -row[size + output]
+    return predictions, leverages
+
+
+@njit(cache=True, fastmath=True)
+def _rotate_in(upper: Array, diagonal: Array, row: Array, forgetting: float, ridge: float) -> None:
+    share = 1.0
+    for i in range(len(diagonal)):
+        pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]
+        before = max(forgetting * diagonal[i], ridge)
+        diagonal[i] = before + share * pivot**2
+        cosine, sine = before / diagonal[i], share * pivot / diagonal[i]
+        share *= cosine
+        for j in range(len(rest)):
+            rest[j], weights[j] = rest[j] - pivot * weights[j], cosine * weights[j] + sine * rest[j]

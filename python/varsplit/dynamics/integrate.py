@@ -1,0 +1,142 @@
+"""The classical Runge-Kutta method, over many trajectories at once.
+
+The trajectory is every array's last axis, so the innermost loops become vector instructions.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from varsplit.dynamics.structures import Array, Structure
+
+# The method is stable while a step spans less than 2.6 radians of the fastest mode.
+STABLE_RADIANS = 2.6
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Displacements and velocities by mass, and the force in each slider."""
+
+    displacement: Array
+    velocity: Array
+    held: Array
+
+    @classmethod
+    def starting(cls, structure: Structure, displacement: Array, velocity: Array) -> "Motion":
+        """Start with the joint stretched straight from rest."""
+        stiffness, limit = structure.sliders[:, :, None]
+        held = np.clip(stiffness * (structure.joint @ displacement), -limit, limit)
+        return cls(displacement.copy(), velocity.copy(), held)
+
+
+def advance(
+    structure: Structure, motion: Motion, force: Array, factor: Array, step: float, substeps: int
+) -> tuple[Array, Array]:
+    """Advance ``motion`` through ``len(factor)`` samples, and give the values at each one's start.
+
+    ``force`` has one sample more, and is linear between samples. ``factor`` scales the springs.
+    The results are displacement, velocity and acceleration by sample, mass and trajectory, and
+    the joint's force by sample and trajectory.
+    """
+    states = np.empty((3, len(factor), *motion.displacement.shape))
+    joint_force = np.empty((len(factor), force.shape[1]))
+    system = (
+        structure.stiffness / structure.mass,
+        structure.damping / structure.mass,
+        structure.load / structure.mass,
+        structure.joint,
+        structure.sliders,
+        structure.mass,
+    )
+    x, v, held = motion.displacement, motion.velocity, motion.held
+    _advance(system, x, v, held, force, factor, step / substeps, substeps, states, joint_force)
+    return states, joint_force
+
+
+@njit(cache=True, fastmath=True, nogil=True)
+def _advance(
+    system: tuple[Array, Array, Array, Array, Array, float],
+    x: Array,
+    v: Array,
+    held: Array,
+    force: Array,
+    factor: Array,
+    h: float,
+    substeps: int,
+    states: Array,
+    joint_force: Array,
+) -> None:
+    stiffness, damping, load, joint, sliders, mass = system
+    masses, count = x.shape
+    stage_x, stage_v, next_x, next_v = x.copy(), v.copy(), x.copy(), v.copy()
+    a, stretch, friction = np.empty_like(x), np.empty(count), np.zeros(count)
+    nodes, weights = (0.0, 0.5, 0.5, 1.0, 0.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6)
+    for t in range(len(factor)):
+        for substep in range(substeps):
+            for stage in range(4):
+                if held.size:
+                    _stretch(joint, stage_x, x, stretch)
+                    _jenkins(sliders, held, stretch, friction, False)
+                along = (substep + nodes[stage]) / substeps
+                for i in range(masses):
+                    early, late, drag = load[i] * (1 - along), load[i] * along, joint[i] / mass
+                    for b in range(count):
+                        a[i, b] = early * force[t, b] + late * force[t + 1, b] - drag * friction[b]
+                    for j in range(masses):
+                        k, c = factor[t] * stiffness[i, j], damping[i, j]
+                        for b in range(count):
+                            a[i, b] -= k * stage_x[j, b] + c * stage_v[j, b]
+                if substep == stage == 0:
+                    for b in range(count):
+                        joint_force[t, b] = friction[b]
+                    for i in range(masses):
+                        for b in range(count):
+                            states[0, t, i, b] = x[i, b]
+                            states[1, t, i, b] = v[i, b]
+                            states[2, t, i, b] = a[i, b]
+                weight, reach = h * weights[stage], h * nodes[stage + 1]
+                for i in range(masses):
+                    for b in range(count):
+                        next_x[i, b] += weight * stage_v[i, b]
+                        next_v[i, b] += weight * a[i, b]
+                    for b in range(count):
+                        stage_x[i, b] = x[i, b] + reach * stage_v[i, b]
+                        stage_v[i, b] = v[i, b] + reach * a[i, b]
+            if held.size:
+                _stretch(joint, next_x, x, stretch)
+                _jenkins(sliders, held, stretch, friction, True)
+            for i in range(masses):
+                for b in range(count):
+                    x[i, b] = stage_x[i, b] = next_x[i, b]
+                for b in range(count):
+                    v[i, b] = stage_v[i, b] = next_v[i, b]
+
+
+@njit(cache=True, fastmath=True)
+def _stretch(joint: Array, now: Array, before: Array, stretch: Array) -> None:
+    stretch[:] = 0
+    for i in range(len(joint)):
+        for b in range(len(stretch)):
+            stretch[b] += joint[i] * (now[i, b] - before[i, b])
+
+
+@njit(cache=True, fastmath=True)
+def _jenkins(sliders: Array, held: Array, stretch: Array, total: Array, keep: bool) -> None:
+    """Sum f <- clip(f + k du, -Fs, Fs) over the sliders."""
+    total[:] = 0
+    for j in range(len(held)):
+        stiffness, limit = sliders[0, j], sliders[1, j]
+        for b in range(len(stretch)):
+            force = min(max(held[j, b] + stiffness * stretch[b], -limit), limit)
+            total[b] += force
+            if keep:
+                held[j, b] = force
+
+
+def hysteresis(sliders: Array, stretch: Array) -> Array:
+    """Give a joint's force along a history of its stretch, from rest."""
+    held, forces = np.zeros((sliders.shape[1], 1)), np.empty((len(stretch), 1))
+    for change, force in zip(np.diff(stretch, prepend=0)[:, None], forces, strict=True):
+        _jenkins(sliders, held, change, force, True)
+    return forces[:, 0]
