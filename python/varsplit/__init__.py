@@ -3,13 +3,19 @@
 Names load on first use, so importing the package starts neither R nor pandas.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from varsplit.bundled import example_table
-from varsplit.errors import InputError, SetupError
+from varsplit.errors import InputError, SetupError, load_module
 
 if TYPE_CHECKING:
+    from varsplit.dynamics.forecaster import Forecaster
+    from varsplit.dynamics.modal import fit_modes
+    from varsplit.dynamics.monitoring import monitor
+    from varsplit.dynamics.records import Record, read_record
+    from varsplit.dynamics.simulator import simulate
+    from varsplit.dynamics.streaming import Monitor
+    from varsplit.dynamics.training import train_forecaster
     from varsplit.experiment.progress import status
     from varsplit.experiment.runner import dry_run, export, run
     from varsplit.stats.mixed import mixed_model
@@ -17,7 +23,10 @@ if TYPE_CHECKING:
     from varsplit.stats.verbs import analyze, coverage, paired, plan
 
 __all__ = [
+    "Forecaster",
     "InputError",
+    "Monitor",
+    "Record",
     "Result",
     "SetupError",
     "analyze",
@@ -25,12 +34,17 @@ __all__ = [
     "dry_run",
     "example_table",
     "export",
+    "fit_modes",
     "load",
     "mixed_model",
+    "monitor",
     "paired",
     "plan",
+    "read_record",
     "run",
+    "simulate",
     "status",
+    "train_forecaster",
 ]
 
 _HOMES = {
@@ -39,13 +53,20 @@ _HOMES = {
     "stats.results": ("Result", "load"),
     "experiment.runner": ("dry_run", "export", "run"),
     "experiment.progress": ("status",),
+    "dynamics.simulator": ("simulate",),
+    "dynamics.records": ("Record", "read_record"),
+    "dynamics.modal": ("fit_modes",),
+    "dynamics.forecaster": ("Forecaster",),
+    "dynamics.training": ("train_forecaster",),
+    "dynamics.streaming": ("Monitor",),
+    "dynamics.monitoring": ("monitor",),
 }
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"varsplit.{home}"), name)
+            return getattr(load_module(f"varsplit.{home}"), name)
     raise AttributeError(f"module 'varsplit' has no attribute {name!r}")
 
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 import varsplit
 
 
@@ -73,7 +72,7 @@ def check_odd_design(seed, folder):
         except varsplit.InputError as error:
             assert any(
                 cause in str(error) for cause in ("no replicates", "no scores", "nothing to")
-            )  # noqa: PT017
+            )
     for result in results:
         assert not result.findings.text.str.contains(r"\b(?:NA|NaN|Inf|NULL)\b").any()
         for table in result.tables.values():

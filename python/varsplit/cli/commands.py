@@ -222,6 +222,57 @@ def export(
 
 
 @app.command()
+def simulate(
+    out: Annotated[
+        Path, Option(help="The HDF5 file to write.", metavar="FILE", show_default=False)
+    ],
+    system: Annotated[str, Argument(help="spring-mass, joint or reduced-joint.")] = "spring-mass",
+    trajectories: int = 100,
+    steps: Annotated[int | None, Option(help="Default: 100,000, or a force record's.")] = None,
+    force: Annotated[str, Option(help="random, sine, sweep, impulse or a file.")] = "random",
+    noise: Annotated[float, Option(help="Sensor noise, as a share of the RMS.")] = 0.01,
+    rate: Annotated[float | None, Option(help="In Hz. Default: 20 samples a period.")] = None,
+    shift: Annotated[
+        list[str] | None, Option(help="A change, such as stiffness=0.8 or at=0.3.", metavar="KEY=X")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set", help="Any other setting, such as masses=3 or joint.chi=-0.3.", metavar="KEY=X"
+        ),
+    ] = None,
+    seed: o.Seed = 1,
+) -> None:
+    """Simulate a vibrating structure from many initial conditions."""
+    arguments = dict(locals())
+    arguments["shift"] = o.assignments(shift, "shift") or None
+    more = o.assignments(arguments.pop("settings"), "set")
+    print(varsplit.simulate(**arguments | more))
+
+
+@app.command()
+def monitor(
+    model: Annotated[Path, Argument(help="A saved monitor.", show_default=False)],
+    record: Annotated[Path, Argument(help="A CSV, HDF5 or MAT file.", show_default=False)],
+    out: o.Out = Path("out/monitor"),
+    rate: Annotated[float | None, Option(help="In Hz, if the file has no time or rate.")] = None,
+    trajectory: Annotated[int | None, Option(help="Which of the file's series, from 1.")] = None,
+    false_alarms: Annotated[float | None, Option(help="Their chance in --per-steps.")] = None,
+    per_steps: int | None = None,
+    rule: Annotated[str | None, Option(metavar="cusum|largest|relative")] = None,
+    correction: Annotated[str | None, Option(metavar="adaptive|mean|skew|nominal")] = None,
+    latch: Annotated[bool | None, Option(help="Whether an alarm stays on.")] = None,
+    level: Annotated[float | None, Option(help="The level of the intervals.")] = None,
+    no_pdf: o.NoPdf = False,
+) -> None:
+    """Run a monitor over a record, and write its alarms, predictions and intervals."""
+    given = {name: value for name, value in locals().items() if value is not None}
+    del given["out"], given["no_pdf"]
+    result = varsplit.monitor(**given)
+    _show(result, result.save(out, pdf=not no_pdf), no_pdf)
+
+
+@app.command()
 def report(
     folder: Annotated[Path, Argument(help="A result folder.", metavar="DIR", show_default=False)],
     pdf: Annotated[Path | None, Option(help="Write here, not to DIR/report.pdf.")] = None,

@@ -1,5 +1,8 @@
 """Options that several commands share, and the small syntaxes of their values."""
 
+import json
+import re
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -55,6 +58,25 @@ def per_metric(
     except ValueError:
         raise InputError(f"`{name}` takes a number, or METRIC=NUMBER; got {values}.") from None
     return parsed.get("", parsed)
+
+
+def assignments(values: list[str] | None, name: str) -> dict[str, Any]:
+    """Read settings written as KEY=VALUE, where a value is as in TOML or else a word.
+
+    Examples
+    --------
+    >>> assignments(["masses=3", "joint.kind=jenkins"], "set")
+    {'masses': 3, 'joint': {'kind': 'jenkins'}}
+    """
+    lines = []
+    for value in values or []:
+        key, _, text = (part.strip() for part in value.partition("="))
+        plain = re.fullmatch(r"true|false|[-+]?\d[\d_]*(\.\d+)?([eE][-+]?\d+)?", text)
+        lines.append(f"{key} = {text if plain else json.dumps(text, ensure_ascii=False)}")
+    try:
+        return tomllib.loads("\n".join(lines))
+    except tomllib.TOMLDecodeError:
+        raise InputError(f"Write `{name}` as KEY=VALUE, each key once; got {values}.") from None
 
 
 def contrasts(values: list[str] | None) -> dict[str, dict[str, float]] | None:

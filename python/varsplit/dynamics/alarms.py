@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import optimize, special
 
 from varsplit.dynamics.feeding import Mask
@@ -52,12 +51,10 @@ def cusum(state: State, errors: Array, sd: Array, known: Mask, terms: Array) -> 
     return np.asarray(sums)
 
 
-def cusum_threshold(sums: Sequence[Array], false_alarms: float, per: int) -> float:
-    """Give the level that in-domain sums pass with this chance in ``per`` steps.
+def peak_tail(sums: Sequence[Array]) -> Array:
+    """Fit an exponential tail to the highest peaks of in-domain sums, as a CUSUM's have.
 
-    That level usually lies beyond all that the records show. The peaks of a CUSUM's excursions
-    have an exponential tail, so it is read from a fit to the highest, at the 95% upper limit of
-    that tail's scale.
+    Give where it starts, the 95% upper limit of its scale, and its peaks a step.
     """
     series = np.concatenate([np.r_[0, own] for own in sums])
     starts = np.flatnonzero((series[:-1] == 0) & (series[1:] > 0))
@@ -68,5 +65,10 @@ def cusum_threshold(sums: Sequence[Array], false_alarms: float, per: int) -> flo
         )
     base, *highest = np.sort(np.maximum.reduceat(series, starts))[-_PEAKS - 1 :]
     scale = (np.sum(highest) - _PEAKS * base) / special.gammaincinv(_PEAKS, 0.05)
-    wanted = -np.log1p(-false_alarms) * len(series) / per
-    return float(base + scale * max(0, np.log(_PEAKS / wanted)))
+    return np.array([base, scale, _PEAKS / len(series)])
+
+
+def cusum_threshold(tail: Array, false_alarms: float, per: int) -> float:
+    """Give the level that in-domain sums pass with this chance in ``per`` steps."""
+    base, scale, rate = tail
+    return float(base + scale * max(0, np.log(rate * per / -np.log1p(-false_alarms))))

@@ -98,7 +98,8 @@ class Arx:
             latest = rows[:, :count]
             learn = measured & state.delayed("begun", np.ones(len(rows), bool), warm_up)
             change = latest - state.delayed("latest", latest, lead)
-            predicted = latest[:, None] + recursion.advance(state, groups, change, learn)[0]
+            found, _ = recursion.advance(state, groups, change, learn, np.ones(len(rows)))
+            predicted = latest[:, None] + found
             return predicted[:, -1], predicted
 
         rows = channels.rows(channels.scaled(record, 1))

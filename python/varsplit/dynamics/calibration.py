@@ -22,7 +22,6 @@ def calibrate(
     records: Sequence[Record],
     training: Iterable[Record],
     settings: Watching,
-    every: int,
     seed: int,
 ) -> Calibration:
     """Calibrate on held-out ``records``. ``training`` serves the rule "largest" alone."""
@@ -36,7 +35,7 @@ def calibrate(
     tracks, warming, steps = [], [], 0
     for record in records:
         state, parts, kept = State(), [], []
-        for stretch, _ in deployed().along(record, every):
+        for stretch, _ in deployed().along(record, settings.every):
             parts.append((*nominal_errors(state, stretch, channels.lead), stretch.known))
             kept += [stretch] * (steps < WARM_STEPS)
             steps += len(stretch.rows)
@@ -52,7 +51,7 @@ def calibrate(
         raise InputError(f"Calibration needs 500 readings after the first window; got {len(sd)}.")
     terms = alarms.variance_terms(errors, sd)
     sums = [alarms.cusum(State(), *track, terms) for track in tracks]
-    seen = [
+    in_training = [
         stretch.forecast.sd[stretch.ready].max(axis=0, initial=0)
         for record in training
         for stretch, _ in deployed().along(record, 1)
@@ -62,15 +61,16 @@ def calibrate(
     calibration = Calibration(
         variance_terms=terms,
         variance=np.mean(errors**2, axis=0),
-        threshold=alarms.cusum_threshold(sums, settings.false_alarms, settings.per_steps),
-        largest_sd=np.max(seen or sd, axis=0),
+        tail=alarms.peak_tail(sums),
+        largest_sd=np.max(in_training or sd, axis=0),
         centre=rows.mean(axis=0),
         scale=scale,
         mixing=_mixing((rows - rows.mean(axis=0)) / scale, scale, channels),
         learnt=State(),
     )
+    silent = np.array([np.inf, 0, 1])
     for kept in warming:
-        watch = Watch(Watching(), replace(calibration, threshold=np.inf), channels)
+        watch = Watch(Watching(), replace(calibration, tail=silent), channels)
         for stretch in kept:
             watch.judge(stretch)
         calibration = replace(calibration, learnt=watch.state.learnt())

@@ -33,7 +33,9 @@ class Stored:
     shift: int | None = None
 
     def place(self, index: int) -> str:
-        return f"sample {index + 1:,}" if self.first_row is None else f"row {index + self.first_row}"
+        return (
+            f"sample {index + 1:,}" if self.first_row is None else f"row {index + self.first_row}"
+        )
 
 
 def read_channels(path: Path, names: Sequence[str], trajectory: int | None) -> Stored:
@@ -107,7 +109,9 @@ def _from_arrays(arrays: Mapping[str, Any], names: Sequence[str], trajectory: in
     time, rate = _first(known, _TIME_NAMES), _first(list(scalars), _RATE_NAMES)
     times = channel(time) if time else None
     if len({len(values) for values in [*channels.values(), times] if values is not None}) > 1:
-        raise InputError(f"The channels {', '.join([*names, *filter(None, [time])])} differ in length.")
+        raise InputError(
+            f"The channels {', '.join([*names, *filter(None, [time])])} differ in length."
+        )
     shift = int(scalars["shift_step"]) if "shift_step" in scalars else None
     return Stored(channels, times, float(scalars[rate]) if rate else None, None, shift)
 
@@ -150,7 +154,9 @@ def _numbers(cells: pd.DataFrame) -> list[Array]:
     columns = []
     for name, column in text.items():
         values = pd.to_numeric(column, errors="coerce")
-        wrong = values.isna() & ~column.fillna("").str.lower().isin(["", "nan", "na", "null", "#n/a"])
+        wrong = values.isna() & ~column.fillna("").str.lower().isin(
+            ["", "nan", "na", "null", "#n/a"]
+        )
         if wrong.any():
             raise InputError(
                 f'Channel "{name}" holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '

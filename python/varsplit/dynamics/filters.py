@@ -29,7 +29,7 @@ class Filter:
     lead: int
 
     def advance(
-        self, state: State, groups: Sequence[Array], targets: Array, learn: Mask, keep: Array | None = None
+        self, state: State, groups: Sequence[Array], targets: Array, learn: Mask, keep: Array
     ) -> tuple[Array, Array]:
         """Give predictions by row, model and output, and leverages by row and model.
 
@@ -43,7 +43,6 @@ class Filter:
         diagonal = state.array(f"learnt {self.name} D", lambda: np.full(size, self.ridge))
         cuts = np.cumsum([group.shape[1] for group in groups])
         targets, learn = np.ascontiguousarray(targets), np.ascontiguousarray(learn)
-        keep = np.ones(len(learn)) if keep is None else keep
         found: tuple[Array, Array] = _run(
             upper, diagonal, regressors, targets, learn, keep, cuts, self.forgetting, self.ridge
         )

@@ -27,7 +27,9 @@ def make_force(kind: str, frequency: float, rngs: Sequence[np.random.Generator])
         gap = round(1 / frequency)
         return lambda t: np.sqrt(gap) * ((t + (start * gap).astype(int)) % gap == 0)
     length = 2 * _SWEEP_CYCLES / frequency
-    return lambda t: np.sqrt(2) * np.sin(2 * np.pi * _SWEEP_CYCLES * ((t / length + start) % 1) ** 2)
+    return lambda t: (
+        np.sqrt(2) * np.sin(2 * np.pi * _SWEEP_CYCLES * ((t / length + start) % 1) ** 2)
+    )
 
 
 def _random(cutoff: float, rngs: Sequence[np.random.Generator]) -> Force:

@@ -32,6 +32,8 @@ class Channels(Settings):
     lead: Count
     means: list[float]
     sds: list[Positive]
+    band: tuple[float, float] | None = None
+    decimate: Count = 1
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -52,7 +54,8 @@ class Channels(Settings):
             raise InputError(f'The output "{name}" never changes in the training records.')
         named = {"outputs": [*outputs], "inputs": [*inputs], "rate": records[0].rate, "lead": lead}
         scaling = {"means": values.mean(axis=0).tolist(), "sds": np.where(flat, 1, sds).tolist()}
-        return cls.read(named | scaling, "")
+        filters = {"band": records[0].band, "decimate": records[0].decimate}
+        return cls.read(named | scaling | filters, "")
 
     @property
     def names(self) -> list[str]:
@@ -82,6 +85,12 @@ class Channels(Settings):
         coming = sliding_window_view(scaled[1:, count:], self.lead, axis=0).transpose(0, 2, 1)
         return np.c_[scaled[: -self.lead, :count], coming.reshape(len(coming), self.width - count)]
 
+    def row(self, outputs: Array, inputs: Array) -> Array:
+        """Scale one row, from the outputs and the ``lead`` steps of inputs in their own units."""
+        count = len(self.outputs)
+        means, sds = (part[:count] + self.lead * part[count:] for part in (self.means, self.sds))
+        return np.asarray((np.concatenate([outputs, inputs]) - means) / sds)
+
     def in_units(self, outputs: Array, centred: bool = True) -> Array:
         count = len(self.outputs)
         return outputs * np.array(self.sds[:count]) + centred * np.array(self.means[:count])
@@ -95,7 +104,7 @@ class Architecture(Settings):
     horizon: Annotated[int, Field(ge=1, le=64, strict=True)] = 1
     width: Count = 16
     size: Literal["small", "base"] = "small"
-    lags: Whole = 0
+    lags: Whole = 32
     dropout: Annotated[float, Field(ge=0.001, le=0.9)] = 0.1
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 from scipy import special
 
 from varsplit.dynamics.feeding import Mask

@@ -1,6 +1,6 @@
 """Fit a linear model of a few modes to a measured record, and simulate it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,7 +20,7 @@ class ModalModel:
     ``forced`` weighs each mode's response to each input, the inputs themselves and a constant.
     """
 
-    rate: float
+    record: Record
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     poles: NDArray[np.complex128]
@@ -33,14 +33,16 @@ class ModalModel:
     @property
     def frequencies(self) -> Array:
         """The natural frequencies, in Hz."""
-        return np.asarray(np.abs(np.log(self.poles)) * self.rate / (2 * np.pi))
+        return np.asarray(np.abs(np.log(self.poles)) * self.record.rate / (2 * np.pi))
 
     @property
     def damping(self) -> Array:
         """The shares of critical damping."""
         return np.asarray(-np.log(self.poles).real / np.abs(np.log(self.poles)))
 
-    def simulate(self, rng: np.random.Generator, most: float = 1, name: str = "model") -> Record:
+    def simulate(
+        self, rng: np.random.Generator, most: float = 1, name: str = "A draw from the model"
+    ) -> Record:
         """Draw a record like the fitted one, at half to ``most`` times its amplitude.
 
         The modes get new phases. The forces and the sensor noise keep the spectra of the measured
@@ -52,7 +54,8 @@ class ModalModel:
         outputs = (_decays(self.poles, len(forces)) @ (turns * self.free)).real
         outputs += _responses(self.poles, forces) @ self.forced + _surrogate(self.residual, rng)
         columns = np.c_[forces, outputs].T
-        return Record(name, self.rate, dict(zip(self.inputs + self.outputs, columns, strict=True)))
+        channels = dict(zip(self.inputs + self.outputs, columns, strict=True))
+        return replace(self.record, name=name, channels=channels, shift=None)
 
 
 def fit_modes(
@@ -88,7 +91,7 @@ def fit_modes(
     weights = np.linalg.lstsq(basis, y, rcond=None)[0]
     residual = y - basis @ weights
     return ModalModel(
-        rate=record.rate,
+        record=record,
         inputs=tuple(inputs or ()),
         outputs=tuple(outputs),
         poles=poles,
@@ -109,7 +112,9 @@ def _observability(y: Array, u: Array, depth: int) -> Array:
         for series in (u, y)
     )
     known = np.c_[forces, np.ones(len(forces))]
-    unexplained = np.linalg.qr(np.c_[known, responses], mode="r")[known.shape[1] :, known.shape[1] :]
+    unexplained = np.linalg.qr(np.c_[known, responses], mode="r")[
+        known.shape[1] :, known.shape[1] :
+    ]
     return np.asarray(np.linalg.svd(unexplained)[2].T)
 
 
@@ -125,9 +130,7 @@ def _decays(poles: NDArray[np.complex128], steps: int) -> NDArray[np.complex128]
 
 
 def _responses(poles: NDArray[np.complex128], forces: Array) -> Array:
-    columns = [
-        signal.lfilter([0, 1], [1, -pole], force) for pole in poles for force in forces.T
-    ]
+    columns = [signal.lfilter([0, 1], [1, -pole], force) for pole in poles for force in forces.T]
     return np.column_stack([*np.real(columns), *np.imag(columns), forces, np.ones(len(forces))])
 
 

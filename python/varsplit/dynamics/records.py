@@ -14,11 +14,15 @@ from varsplit.dynamics.structures import Array
 from varsplit.errors import InputError
 
 RATE_TOLERANCE = 0.005
+INITIAL = "_initial"
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
     """Channels by name, sampled at ``rate`` Hz. ``shift`` is the first shifted sample, if known.
+
+    For each channel, such as "x", "x_initial" repeats its first sample. ``band`` and ``decimate``
+    say how it was filtered, so that a monitor can filter other files alike.
 
     Examples
     --------
@@ -31,8 +35,12 @@ class Record:
     rate: float
     channels: Mapping[str, ArrayLike] = field(repr=False)
     shift: int | None = None
+    band: tuple[float, float] | None = None
+    decimate: int = 1
 
     def __getitem__(self, name: str) -> Array:
+        if name not in self.channels and (stem := name.removesuffix(INITIAL)) in self.channels:
+            return np.full(len(self), self[stem][0])
         if name not in self.channels:
             known = ", ".join(self.channels)
             raise InputError(f'{self.name} has no channel "{name}". It has: {known}.')
@@ -51,10 +59,11 @@ class Record:
             columns[:, index] = self[name]
         return columns
 
-    def part(self, start: int, stop: int | None = None) -> "Record":
+    def part(self, start: int, stop: int | None = None, shift: int | None = None) -> "Record":
+        """Give the samples from ``start`` up to ``stop``, with a new ``shift`` if one is given."""
         channels = {name: self[name][start:stop] for name in self.channels}
-        shift = None if self.shift is None else max(0, self.shift - start)
-        return replace(self, channels=channels, shift=shift)
+        shift = self.shift if shift is None else shift
+        return replace(self, channels=channels, shift=shift and max(0, shift - start))
 
 
 def read_record(
@@ -94,7 +103,9 @@ def read_record(
     (200, 500.0)
     """
     path = Path(path).expanduser()
-    stored = read_channels(path, [channels] if isinstance(channels, str) else channels, trajectory)
+    names = [channels] if isinstance(channels, str) else [*channels]
+    derived = [name + INITIAL for name in names]
+    stored = read_channels(path, [name for name in names if name not in derived], trajectory)
     for name, values in stored.channels.items():
         _refuse_gaps(str(path), name, values, stored)
     record = Record(path.name, _checked_rate(path, stored, rate), stored.channels, stored.shift)
@@ -160,4 +171,5 @@ def filtered(record: Record, band: Sequence[float] | None, decimate: int) -> Rec
         for name in record.channels
     }
     shift = None if record.shift is None else -(-record.shift // decimate)
-    return Record(record.name, record.rate / decimate, channels, shift)
+    passed = None if band is None else (band[0], band[1])
+    return Record(record.name, record.rate / decimate, channels, shift, passed, decimate)

@@ -33,11 +33,12 @@ class Sampler:
     def __init__(self, forecaster: Forecaster, passes: int, seed: int) -> None:
         self.forecaster, self.passes = forecaster, passes
         self.rng, self.memory = np.random.default_rng(seed), Memory()
-        self._like = next(forecaster.network.parameters(), torch.empty(0))
+        like = next(forecaster.network.parameters(), torch.empty(0))
+        self.device, self.dtype = like.device, like.dtype
 
     def advance(self, rows: Array) -> Forecast:
         # Stretches that stay in a CPU's cache, or that fill a GPU.
-        length = 256 if self._like.device.type == "cpu" else 4096
+        length = 256 if self.device.type == "cpu" else 4096
         parts = []
         for start in range(0, len(rows), length):
             draws, features = self.draw(rows[start : start + length])
@@ -53,7 +54,7 @@ class Sampler:
     def draw(self, rows: Array) -> tuple[Array, Array]:
         """Give the nominal prediction and each pass's, and the nominal pass's last features."""
         network = self.forecaster.network
-        series = torch.from_numpy(rows).to(self._like.dtype).to(self._like.device)[None]
+        series = torch.from_numpy(rows).to(self.dtype).to(self.device)[None]
         if isinstance(network, Network):
             drop = Dropout(network.architecture.dropout, self.passes + 1, self.rng, nominal=True)
             draws, features = network(series, drop, self.memory)

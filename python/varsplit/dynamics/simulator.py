@@ -151,15 +151,13 @@ class Simulator:
     def records(
         self, count: int, steps: int, seed: Sequence[int], label: str = "trajectory"
     ) -> Iterator[Record]:
-        """Give whole trajectories. ``x1_initial`` and the like repeat the first sample."""
+        """Give whole trajectories."""
         group = max(1, min(_GROUP, 2**20 // steps))
         for first in range(0, count, group):
             numbers = range(first, min(first + group, count))
             parts = [channels for _, channels in self.stretches(numbers, steps, seed)]
             for index, number in enumerate(numbers):
                 own = {name: np.concatenate([p[name][index] for p in parts]) for name in parts[0]}
-                for name in self.sensors[: 2 * self.simulation.size]:
-                    own[f"{name}_initial"] = np.broadcast_to(own[name][0], steps)
                 yield Record(f"{label} {number + 1}", self.rate, own, self.shift_step(steps))
 
     def write(self, path: Path, count: int, steps: int, seed: int) -> None:

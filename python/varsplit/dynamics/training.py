@@ -24,6 +24,7 @@ from varsplit.experiment.trainer import DivergedError
 
 _CHECKS = 10  # validations in a training
 _FITTED_ROWS = 50_000  # for the linear maps
+_FLOOR = 1e-5  # of the largest variance, below which whitening would only amplify rounding
 
 
 class Training(Settings):
@@ -35,7 +36,7 @@ class Training(Settings):
     lead: Count = 1
     width: Count = 16
     size: Literal["small", "base"] = "small"
-    lags: Whole = 0
+    lags: Whole = 32
     dropout: float = 0.1
     steps: Count = 2000
     batch_size: Count = 16
@@ -186,7 +187,7 @@ def _fit_linear_maps(network: Network, series: Series) -> None:
     recent = patches(rows[:, -network.body.patch :], network.body.patch)[:, 0].cpu().double()
     variances, directions = torch.linalg.eigh(torch.atleast_2d(recent.T.cov()))
     network.centre.copy_(recent.mean(0))
-    network.whitening.copy_(directions / (variances + float(__import__("os").environ.get("WF",1e-7)) * variances[-1]).sqrt())
+    network.whitening.copy_(directions / (variances + _FLOOR * variances[-1]).sqrt())
     if network.lags:
         lagged = patches(rows[:, -network.lags :], network.lags)[:, 0].cpu().double()
         ridge = 1e-9 * len(lagged) * torch.eye(lagged.shape[1])

@@ -22,7 +22,7 @@ class Size(NamedTuple):
     patch: int
 
 
-SIZES = {"small": Size(1, 32, 2, 64, 8), "base": Size(6, 512, 8, 2048, 1)}
+SIZES = {"small": Size(1, 64, 2, 64, 8), "base": Size(6, 512, 8, 2048, 1)}
 
 
 class Transformer(nn.Module):

@@ -18,7 +18,7 @@ from varsplit.experiment.settings import Count, Fraction, Positive, Settings
 
 
 class Watching(Settings):
-    """The alarm and the correction. The paper's are the rule "relative", unlatched."""
+    """The alarm and the correction, with sensors read at ``every`` n-th step."""
 
     correction: Literal["adaptive", "mean", "skew", "nominal"] = "adaptive"
     rule: Literal["cusum", "largest", "relative"] = "cusum"
@@ -27,6 +27,7 @@ class Watching(Settings):
     per_steps: Count = 10_000
     relative_sd: Positive = 0.1
     passes: Annotated[int, Field(ge=3, le=10_000, strict=True)] = 48
+    every: Count = 1
     level: Fraction = 0.9
 
 
@@ -40,7 +41,7 @@ class Calibration:
 
     variance_terms: Array
     variance: Array
-    threshold: float
+    tail: Array
     largest_sd: Array
     centre: Array
     scale: Array
@@ -99,7 +100,8 @@ class Watch:
             return np.asarray((forecast.sd / calibration.largest_sd).max(axis=1))
         errors, sd = nominal_errors(self.state, stretch, channels.lead)
         sums = alarms.cusum(self.state, errors, sd, stretch.known, calibration.variance_terms)
-        return sums / calibration.threshold
+        chance, per = self.settings.false_alarms, self.settings.per_steps
+        return sums / alarms.cusum_threshold(calibration.tail, chance, per)
 
     def _corrected(self, stretch: Stretch, alarm: Mask) -> Array:
         forecast, calibration = stretch.forecast, self.calibration

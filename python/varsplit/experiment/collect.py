@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,8 +13,7 @@ from varsplit.errors import InputError, SetupError
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.store import Store
 from varsplit.experiment.trainer import Trainer
-from varsplit.files import write_atomically
-from varsplit.stats.folder import SECTIONS, shielded
+from varsplit.stats.folder import SECTIONS, with_tables
 from varsplit.stats.results import Result
 from varsplit.stats.verbs import analyze
 from varsplit.tables.read import Table
@@ -45,16 +43,6 @@ def runs_table(jobs: Sequence[Job], trainer: Trainer, store: Store) -> pd.DataFr
     return runs[[*runs.columns.drop(last), *last]]
 
 
-def write_runs(runs: pd.DataFrame, out: Path) -> None:
-    text = (
-        runs.astype(object)
-        .map(shielded)
-        .rename(columns=shielded)
-        .to_csv(index=False, lineterminator="\n")
-    )
-    write_atomically(out / RUNS, text.encode())
-
-
 def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: Store) -> Result:
     from varsplit.report import stored_sections
 
@@ -70,11 +58,17 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
     except (InputError, SetupError) as error:
         raise type(error)(f"Training is finished, and {path} is written. {error}") from None
 
+    def artefact(row: int, name: str) -> bytes:
+        return store.artefact(jobs[row].key, name)
+
+    if own := trainer.tables(runs, artefact):
+        about, tables, files = with_tables(result.about, own)
+        tables, files = {**result.tables, **tables}, {**result.files, **files}
+        result = replace(result, about=about, tables=tables, files=files)
+
     def blocks() -> Iterator[dict[str, Any]]:
         yield from _failures(runs)
-        yield from trainer.sections(
-            runs, result, lambda row, name: store.artefact(jobs[row].key, name)
-        )
+        yield from trainer.sections(runs, result, artefact)
 
     lost = runs.status[runs.status != "done"].value_counts()
     cautions = [
@@ -82,6 +76,7 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
         for state, count in lost.items()
     ]
     sections = {
+        "answers": trainer.answers(result),
         "cautions": [*trainer.cautions(runs), *cautions],
         "blocks": stored_sections(result, blocks),
     }

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
-from varsplit.errors import InputError, SetupError
+from varsplit.errors import InputError, load_module
 from varsplit.experiment import collect
 from varsplit.experiment.executors import default_workers, open_executor
 from varsplit.experiment.function import FunctionTrainer
@@ -18,10 +17,14 @@ from varsplit.experiment.store import Store
 from varsplit.experiment.study import read_study
 from varsplit.experiment.trainer import Trainer
 from varsplit.files import write_atomically
+from varsplit.stats.folder import csv_bytes
 from varsplit.stats.results import Result
 
 # Loaded by name, so that the runner knows nothing of what they train.
-BUILT_IN = {"seismic": ("varsplit.seismic.trainer", "SeismicTrainer")}
+BUILT_IN = {
+    "seismic": ("varsplit.seismic.trainer", "SeismicTrainer"),
+    "dynamics": ("varsplit.dynamics.study.trainer", "DynamicsTrainer"),
+}
 
 
 @contextmanager
@@ -40,13 +43,7 @@ def _opened(study: str | os.PathLike[str], out: Path) -> Iterator[tuple[Trainer,
     with store.locked():
         with _about(path):
             module, name = BUILT_IN.get(design.trainer, (None, ""))
-            try:
-                kind = getattr(import_module(module), name) if module else FunctionTrainer
-            except ModuleNotFoundError as error:
-                raise SetupError(
-                    f"This trainer needs {error.name}: in the project's folder, "
-                    'run pip install ".[train]".'
-                ) from None
+            kind = getattr(load_module(module), name) if module else FunctionTrainer
             trainer = kind(design, store.scratch.resolve())
         yield trainer, expand(design, trainer.identify), store
 
@@ -100,7 +97,7 @@ def run(
                 store.write_index(jobs, capacity())
                 show_progress(run_jobs(pending, trainer, store, place, capacity), pending, capacity)
         runs = collect.runs_table(jobs, trainer, store)
-        collect.write_runs(runs, out)
+        write_atomically(out / collect.RUNS, csv_bytes(runs))
         result = collect.analyse(runs, jobs, trainer, store)
         result.save(out, pdf=pdf)
     return result

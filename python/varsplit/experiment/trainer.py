@@ -63,6 +63,16 @@ class Trainer(ABC):
         scores = runs.drop(columns=["amount", "sample", "init", "seconds"], errors="ignore")
         return {"metrics": list(scores.select_dtypes("number").columns)}
 
+    def tables(
+        self, runs: "pd.DataFrame", artefact: Callable[[int, str], bytes]
+    ) -> dict[str, "pd.DataFrame"]:
+        """Give more tables for the result. ``artefact`` reads a file of the run in that row."""
+        return {}
+
+    def answers(self, result: "Result") -> list[tuple[str | None, list[str]]]:
+        """Give headings with their sentences, to open the report."""
+        return []
+
     def cautions(self, runs: "pd.DataFrame") -> list[str]:
         """Give sentences for the report's first page."""
         return []
@@ -70,5 +80,5 @@ class Trainer(ABC):
     def sections(
         self, runs: "pd.DataFrame", result: "Result", artefact: Callable[[int, str], bytes]
     ) -> Iterator[dict[str, Any]]:
-        """Give blocks for the report. ``artefact`` reads a file of the run in that row."""
+        """Give blocks for the report."""
         return iter([])

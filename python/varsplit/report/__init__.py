@@ -9,14 +9,14 @@ from varsplit.errors import InputError
 from varsplit.files import write_atomically
 from varsplit.report import analysis, answers
 from varsplit.report.document import Block, compile_pdf, rendered
-from varsplit.report.fonts import font_families
+from varsplit.report.fonts import font_families, labels_of
 from varsplit.report.style import house_style
 from varsplit.report.views import split_views
 from varsplit.stats.results import Result
 
 
 def write_report(result: Result, path: Path) -> Path:
-    families = font_families(result)
+    families = font_families(labels_of(result))
     blocks = analysis.blocks if result.about["kind"] == "analysis" else answers.blocks
     with house_style(families):
         write_atomically(path, compile_pdf(rendered(blocks(result)), families))
@@ -25,7 +25,7 @@ def write_report(result: Result, path: Path) -> Path:
 
 def stored_sections(result: Result, blocks: Callable[[], Iterable[Block]]) -> list[Block]:
     """Draw a study's own blocks in the report's style, as data for its result folder."""
-    with house_style(font_families(result)):
+    with house_style(font_families(labels_of(result))):
         return rendered(blocks())
 
 
@@ -44,5 +44,5 @@ def draw_figure(result: Result, name: str, where: Mapping[str, str]) -> Figure:
     views = [view for view in views if figures[name].applies(view)]
     if not views:
         raise InputError(f"This design has nothing to show in the figure {name!r}.")
-    with house_style(font_families(result)):
+    with house_style(font_families(labels_of(result))):
         return figures[name].draw(views)

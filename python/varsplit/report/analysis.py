@@ -25,6 +25,10 @@ def blocks(result: Result) -> Iterator[Block]:
     findings = result.findings
     yield from front(result, "What the runs show")
 
+    # A study with questions of its own gives the evidence for them first.
+    leading = bool(result.sections("answers"))
+    yield from result.sections("blocks") if leading else []
+
     yield heading("The design, as understood")
     yield bullets(list(findings.text[findings.topic == "audit"]))
     yield from tables.design(views)
@@ -94,7 +98,7 @@ def blocks(result: Result) -> Iterator[Block]:
         yield heading("The formula")
         yield bullets(list(findings.text[findings.topic == "formula"]))
         yield from formula_tables(result)
-    yield from result.sections("blocks")
+    yield from [] if leading else result.sections("blocks")
     yield from back(result)
 
     yield heading("Tables", new_page=True)

@@ -1,7 +1,7 @@
 """Find fonts for the user's labels. Typst and matplotlib draw a missing glyph as a box."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from matplotlib import font_manager
 
@@ -10,9 +10,9 @@ from varsplit.stats.results import Result
 BASE_FONT = "DejaVu Sans"
 
 
-def font_families(result: Result) -> list[str]:
+def font_families(texts: Iterable[str]) -> list[str]:
     """Give font families that together draw every label, and warn of any that none can."""
-    labels = {text for text in _texts(result) if not text.isascii()}
+    labels = {text for text in texts if not text.isascii()}
     missing = {char for text in labels for char in text if char.isprintable()}
     missing -= _drawable(font_manager.findfont(BASE_FONT), missing)
     families = [BASE_FONT]
@@ -45,7 +45,7 @@ def _drawable(path: str, characters: set[str]) -> set[str]:
     return {char for char in characters if font.scalable and font.get_char_index(ord(char))}
 
 
-def _texts(result: Result) -> Iterator[str]:
+def labels_of(result: Result) -> Iterator[str]:
     yield (result.about["input"] or {}).get("name", "")
     for table in result.tables.values():
         for name, column in table.items():

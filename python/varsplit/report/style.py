@@ -15,7 +15,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from varsplit.report.views import View
@@ -108,6 +108,17 @@ def few_ticks(axes: Axes, x: int = 4, y: int = 4) -> Axes:
     axes.xaxis.set_major_locator(MaxNLocator(x, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(y, steps=[1, 2, 4, 5, 10], min_n_ticks=3))
     return axes
+
+
+def log_scale(axes: Axes, which: str) -> None:
+    """Make the drawn "x" or "y" axis logarithmic, with a few ticks as plain numbers."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    steps = (1,) if high > 40 * low else (1, 2, 5) if high > 4 * low else None
+    axis.set_major_locator(LogLocator(subs=steps, numticks=5) if steps else MaxNLocator(4))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:g}".replace("e-0", "e-").replace("-", "−"))
 
 
 def short(text: str, width: int = 30) -> str:

@@ -13,7 +13,7 @@ from varsplit.errors import InputError
 
 FORMAT = 1
 ABOUT = "result.json"
-# A study's own part of the report: cautions for page one, and blocks.
+# A study's own part of the report: answers and cautions for page one, and blocks.
 SECTIONS = "sections.json"
 
 _DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical": "boolean"}
@@ -21,14 +21,36 @@ _DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical
 _SHIELD = re.compile(r"^'(?='*[-=+@\t\r])")
 
 
-def shielded(value: object) -> object:
-    """Shield a cell as R's writer does, for the table of runs, which is written without R."""
+def _shielded(value: object) -> object:
     risky = (
         isinstance(value, str)
         and _SHIELD.match(f"'{value}")
         and not re.fullmatch(r"[-+][0-9.]+", value)
     )
     return f"'{value}" if risky else value
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """Write a table that R does not make, such as that of the runs, as R's writer would."""
+    safe = table.rename(columns=_shielded)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].astype(object).map(_shielded)
+    return safe.to_csv(index=False, lineterminator="\n").encode()
+
+
+def with_tables(
+    about: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, bytes]]:
+    """Give a folder's description with more tables, those as they will be read, and the files."""
+    kinds = {"f": "double", "i": "integer", "b": "logical"}
+    types = {
+        name: {key: kinds.get(dtype.kind, "character") for key, dtype in table.dtypes.items()}
+        for name, table in tables.items()
+    }
+    about = {**about, "tables": {**about["tables"], **types}}
+    files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+    read = {name: _read_csv(files[f"{name}.csv"], types[name]) for name in tables}
+    return about, read, {**files, ABOUT: json.dumps(about, indent=2).encode()}
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, bytes]]:
@@ -65,7 +87,7 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], 
     return about, tables, files
 
 
-def _read_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
+def _read_csv(content: bytes, types: Mapping[Any, str]) -> pd.DataFrame:
     table = pd.read_csv(
         io.BytesIO(content),
         dtype={index: _DTYPES[kind] for index, kind in enumerate(types.values())},

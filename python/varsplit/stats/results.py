@@ -61,15 +61,17 @@ class Result:
     def front_page(self) -> Iterator[tuple[str | None, list[str]]]:
         """Give the findings of the report's first page, as headings with their paragraphs."""
         page = self.about["front_page"]
-        yield None, page["design"]
+        for heading, paragraphs in self.sections("answers"):
+            yield heading, paragraphs
+        yield "The networks" if self.sections("answers") else None, page["design"]
         for answer in page["answers"]:
             yield answer["heading"], answer["text"]
         if cautions := [*self.sections("cautions"), *page["cautions"]]:
             yield "Cautions", cautions
 
     def sections(self, part: str) -> list[Any]:
-        """Give the "cautions" or the report "blocks" that a study added."""
-        return list(json.loads(self.files[SECTIONS])[part]) if SECTIONS in self.files else []
+        """Give the "answers", the "cautions" or the report "blocks" that a study added."""
+        return list(json.loads(self.files.get(SECTIONS, "{}")).get(part, []))
 
     def __str__(self) -> str:
         width = min(shutil.get_terminal_size().columns, 100)

@@ -1,0 +1,1 @@
+"""The domain-shift study of Martinez et al., on the experiment runner."""

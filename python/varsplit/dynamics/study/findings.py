@@ -1,0 +1,121 @@
+"""The study's two questions, answered in sentences from its tables."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from varsplit.dynamics.study.settings import Scheme
+from varsplit.dynamics.study.summaries import alarm_scores
+from varsplit.report.numbers import number, percent
+from varsplit.stats.results import Result
+
+_MOST_MODELS = 3
+
+
+def at_largest(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep each model's largest amount."""
+    return rows[rows.amount == rows.groupby("model").amount.transform("max")]
+
+
+def answers(result: Result, schemes: Mapping[str, Scheme]) -> list[tuple[str | None, list[str]]]:
+    errors, detection = at_largest(result.errors), at_largest(result.detection)
+    models = list(errors.model.unique())
+    shifts = errors.case[errors.change == "structure"].nunique()
+    scope = (
+        f"Networks trained on {errors.amount.max()} trajectories are deployed on "
+        f"{_counted(errors.case.nunique(), 'case')}, {shifts} with a changed structure."
+        + f" This page has the first {_MOST_MODELS} of {len(models)} models."
+        * (len(models) > _MOST_MODELS)
+    )
+    models = models[:_MOST_MODELS]
+    tests = at_largest(result.tests) if "tests" in result.tables else None
+    alpha = 1 - result.about["settings"]["level"]
+    detected = [
+        f"{model}. {_detection(detection[detection.model == model], schemes[model])}"
+        for model in models
+    ]
+    corrected = [
+        f"{model}. {_correction(errors[errors.model == model], tests, alpha)}" for model in models
+    ]
+    return [
+        (None, [scope]),
+        ("Does uncertainty detect the loss of accuracy?", detected),
+        ("Does correction help?", corrected),
+    ]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
+    def scores(rule: str, shifted: bool) -> dict[str, float]:
+        own = rows[rows.rule == rule]
+        chosen = own[own.change == "structure"] if shifted else own
+        return alarm_scores(chosen, own[own.change == "nothing"], scheme.per_steps)
+
+    said = []
+    if (rows.change == "structure").any():
+        cusum, largest, relative = (scores(rule, True) for rule in ("cusum", "largest", "relative"))
+        if not np.isnan(largest["auroc"]):
+            said.append(
+                f"The dropout SD alone tells shifted steps from earlier ones with an AUROC of "
+                f"{largest['auroc']:.2f}, where 0.5 is chance."
+            )
+        if np.isnan(cusum["f1"]):
+            said.append(
+                f"The paper's relative rule fires in {percent(relative['detection_rate'])} of "
+                f"deployments, and its largest-SD rule in {percent(largest['detection_rate'])}; "
+                "no in-domain steps were tested, so false alarms cannot be counted."
+            )
+        else:
+            said.append(
+                f"The paper's relative rule has an F1 of {relative['f1']:.2f}, its largest-SD rule "
+                f"{largest['f1']:.2f}, and the CUSUM of standardised errors {cusum['f1']:.2f}."
+            )
+        found = round(cusum["detection_rate"] * cusum["trajectories"])
+        delay = (
+            f", with a median delay of {_counted(round(cusum['delay']), 'step')}" if found else ""
+        )
+        said.append(
+            f"The CUSUM finds {found:,} of {_counted(int(cusum['trajectories']), 'shift')}{delay}."
+        )
+    overall = scores("cusum", False)
+    if overall["exposure"]:
+        said.append(
+            f"It raises {_counted(int(overall['false_alarms']), 'false alarm')} in "
+            f"{overall['exposure']:,} in-domain steps, at a stated rate of "
+            f"{100 * scheme.false_alarms:g}% per {scheme.per_steps:,}."
+        )
+    return " ".join(said) if len(said) > 1 else said[0].replace("It raises", "The CUSUM raises")
+
+
+def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) -> str:
+    if (rows.change == "structure").any():
+        rows = rows[rows.change == "structure"]
+    after = rows.pivot(index="case", columns="method", values="mse_after")
+
+    def compared(candidate: str, baseline: str) -> str:
+        ratios = after[candidate] / after[baseline]
+        span = " to ".join(dict.fromkeys(map(number, (ratios.min(), ratios.max()))))
+        if tests is None:
+            return span
+        own = tests[tests.model.isin(rows.model) & tests.case.isin(after.index)]
+        own = own[(own.candidate == candidate) & (own.baseline == baseline)]
+        clear = own[(own.test != "mann_whitney") & (own.p_adjusted < alpha)]
+        agreed = np.sign(clear.estimate).groupby(clear.case).sum()
+        counts = {"lower": (agreed == -2).sum(), "higher": (agreed == 2).sum()}
+        sides = [
+            f"{side} in {count} of {len(after)}" if len(after) > 1 else side
+            for side, count in counts.items()
+            if count
+        ]
+        return f"{span} ({'clearly ' + ', '.join(sides) if sides else 'no clear difference'})"
+
+    return (
+        "After the shift, the paper's corrections multiply the squared error by "
+        f"{compared('mean', 'nominal')} with the mean, and by {compared('skew', 'nominal')} with "
+        f"the skew. The adaptive correction multiplies it by {compared('adaptive', 'nominal')}. "
+        f"Its ratio to the error of a tuned ARX model is {compared('adaptive', 'arx')}."
+    )

@@ -1,0 +1,234 @@
+"""The dynamics study's own part of the report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from varsplit.dynamics.integrate import hysteresis
+from varsplit.dynamics.streaming import Monitor
+from varsplit.dynamics.study.domains import Domain, Recorded, Simulated
+from varsplit.dynamics.study.findings import at_largest
+from varsplit.dynamics.study.scores import SETTLING
+from varsplit.dynamics.study.summaries import geometric_mean
+from varsplit.dynamics.traces import trace
+from varsplit.report.document import Block, Columns, heading, table
+from varsplit.report.numbers import label, number, percent
+from varsplit.report.style import (
+    COLOURS,
+    GREY,
+    MARKERS,
+    add_legend,
+    key,
+    log_scale,
+    name_rows,
+    panel_grid,
+    short,
+    whiskers,
+)
+from varsplit.stats.results import Result
+
+_METHODS = {
+    "nominal": "Nominal",
+    "mean": "Mean",
+    "skew": "Skew",
+    "adaptive": "Adaptive",
+    "persistence": "Persistence",
+    "arx": "ARX",
+    "polynomial_arx": "Polynomial ARX",
+    "arx_hindsight": "Hindsight ARX",
+}
+_MOST_PANELS, _MOST_EXAMPLES = 12, 2
+
+
+def _style(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def _fixed(value: float) -> str:
+    return "" if pd.isna(value) else f"{value:.2f}"
+
+
+def detection(result: Result) -> Iterator[Block]:
+    rows = at_largest(result.alarms)
+    own = rows[rows.rule == "cusum"]
+    sd, relative = (rows[rows.rule == rule] for rule in ("largest", "relative"))
+
+    def false(part: pd.DataFrame) -> list[str]:
+        return list(map(percent, (part.false_alarms / part.trajectories).where(part.exposure > 0)))
+
+    columns: Columns = {
+        "Model": own.model,
+        "Case": own.case,
+        "n": map(label, own.trajectories),
+        "AUROC of SD": map(_fixed, sd.auroc),
+        "Relative false": false(relative),
+        "Relative F1": map(_fixed, relative.f1),
+        "Largest false": false(sd),
+        "Largest F1": map(_fixed, sd.f1),
+        "CUSUM false": (
+            label(n) * bool(e) for n, e in zip(own.false_alarms, own.exposure, strict=True)
+        ),
+        "CUSUM found": map(percent, own.detection_rate),
+        "CUSUM delay": map(number, own.delay),
+        "CUSUM F1": map(_fixed, own.f1),
+    }
+    yield heading("Detection")
+    yield from table(
+        columns,
+        "The three rules over n deployments: each network on each trajectory. An alarm before the "
+        "shift is false; the CUSUM's are counted. The delay is a median, in steps. A case that "
+        "changes only the force or the sensors has no F1.",
+        left=2,
+        grouped=True,
+    )
+
+
+def correction(result: Result) -> Iterator[Block]:
+    rows = at_largest(result.errors)
+    wide = rows.pivot_table("mse_after", ["model", "case"], "method", sort=False)
+    own = rows[rows.method == "adaptive"].set_index(["model", "case"]).reindex(wide.index)
+    nominal = rows[rows.method == "nominal"].set_index(["model", "case"]).reindex(wide.index)
+    unit = 10.0 ** np.floor(np.log10(own.mse_after.median()))
+    cells: Columns = {
+        name: list(wide.index.get_level_values(name.lower())) for name in ("Model", "Case")
+    }
+    after: Columns = {
+        **{
+            name: map(number, wide[method] / unit)
+            for method, name in _METHODS.items()
+            if method in wide
+        },
+        "Noise floor": map(number, own.noise_floor / unit),
+    }
+    yield heading("Correction")
+    yield from table(
+        cells | after,
+        f"Squared error after the shift, in units of {number(unit)} times the in-domain variance: "
+        "geometric means over networks and trajectories.",
+        left=2,
+        grouped=True,
+    )
+    before: Columns = {
+        "Nominal before": map(number, nominal.mse_before / unit),
+        "Adaptive before": map(number, own.mse_before / unit),
+        "Coverage before": map(percent, own.coverage_before),
+        "Coverage after": map(percent, own.coverage_after),
+    }
+    yield from table(
+        cells | before,
+        "Squared error before the shift, in the same units, and the coverage of the adaptive "
+        f"intervals before it and from {SETTLING} steps after it.",
+        left=2,
+        grouped=True,
+    )
+    if "tests" in result.tables:
+        caption = (
+            "Paired differences in log squared error after the shift, as ratios to the nominal "
+            f"network, with {100 * result.about['settings']['level']:g}% t intervals. tests.csv has all tests."
+        )
+        yield {"kind": "figure", "figure": _ratios(at_largest(result.tests)), "caption": caption}
+    if "bands" in result.tables:
+        caption = (
+            "Squared error by amplitude, for the first model. Each point is a quarter of the "
+            "record, ordered by its running RMS. Both axes are relative to in-domain records."
+        )
+        yield {"kind": "figure", "figure": _bands(at_largest(result.bands)), "caption": caption}
+
+
+def _by_case(rows: pd.DataFrame, height: float) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    cases = list(rows.groupby("case", sort=False))[:_MOST_PANELS]
+    figure, panels = panel_grid(len(cases), height)
+    for axes, (case, _) in zip(panels, cases, strict=True):
+        axes.set_title(short(str(case)))
+    return figure, [(axes, own) for axes, (_, own) in zip(panels, cases, strict=True)]
+
+
+def _ratios(tests: pd.DataFrame) -> Figure:
+    tests = tests[(tests.test == "t") & (tests.baseline == "nominal")]
+    models = list(tests.model.unique())
+    methods = [method for method in _METHODS if method in set(tests.candidate)]
+    figure, panels = _by_case(tests, 0.4 + len(methods) * min(0.3, 0.09 + 0.035 * len(models)))
+    for axes, rows in panels:
+        for index, model in enumerate(models):
+            own = rows[rows.model == model]
+            places = own.candidate.map(methods.index) + 0.7 * ((index + 0.5) / len(models) - 0.5)
+            whiskers(axes, places, np.exp(own[["estimate", "lower", "upper"]]), **_style(index))
+        axes.axvline(1, color=GREY, linewidth=0.6)
+        log_scale(axes, "x")
+        name_rows(axes, [_METHODS[method] for method in methods])
+        axes.tick_params(labelleft=axes.get_subplotspec().is_first_col())  # type: ignore[union-attr]
+    add_legend(figure, [key(model, **_style(index)) for index, model in enumerate(models)])
+    return figure
+
+
+def _bands(bands: pd.DataFrame) -> Figure:
+    shown = ("adaptive", "nominal", "arx", "polynomial_arx", "persistence")
+    figure, panels = _by_case(bands[bands.model == bands.model.iloc[0]], 1.9)
+    for axes, rows in panels:
+        for index, method in enumerate(shown):
+            own = rows[rows.method == method].groupby("band")
+            axes.plot(own.amplitude.first(), own.mse.agg(geometric_mean), **_style(index))
+        log_scale(axes, "x")
+        log_scale(axes, "y")
+        axes.set(xlabel="amplitude", ylabel="squared error")
+    add_legend(figure, [key(_METHODS[name], **_style(index)) for index, name in enumerate(shown)])
+    return figure
+
+
+def examples(monitor: Monitor, model: str, domain: Domain) -> Iterator[Block]:
+    yield heading("Traces")
+    cases = sorted(domain.cases, key=lambda case: domain.cases[case] != "structure")
+    for case in cases[:_MOST_EXAMPLES]:
+        record = next(iter(domain.test(case)))
+        shift = (record.shift or 0) / record.rate * (domain.cases[case] != "nothing")
+        caption = f"The first network of {model} on the first record of the case {case}."
+        yield trace(monitor.run(record), domain.outputs[-1], shift, caption)
+
+
+def loops(domain: Domain) -> Iterator[Block]:
+    if isinstance(domain, Simulated):
+        jointed = [
+            case for case, simulator in domain.shifted.items() if simulator.after.sliders.size
+        ]
+        if not jointed:
+            return
+        record = next(iter(domain.test(jointed[0])))
+        stretch = (record["x2"] - record["x1"])[record.shift :]
+        figure, (cycles, history) = panel_grid(2, 2)
+        for index, share in enumerate((1, 0.6, 0.3)):
+            cycle = share * np.abs(stretch).max() * np.sin(np.linspace(0, 4 * np.pi, 401))
+            force = hysteresis(domain.shifted[jointed[0]].after.sliders, cycle)
+            cycles.plot(1000 * cycle[200:], force[200:], color=COLOURS[index])
+        history.plot(
+            1000 * stretch[:400], record["joint_force"][record.shift :][:400], linewidth=0.4
+        )
+        for axes, title in (
+            (cycles, "Steady cycles"),
+            (history, f"{short(jointed[0])}: 400 steps"),
+        ):
+            axes.set(title=title, xlabel="the joint's stretch, mm", ylabel="its force, N")
+        caption = (
+            "The joint. The area of a loop is the energy lost, and its slope falls as it grows."
+        )
+    elif isinstance(domain, Recorded) and domain.measured.loops:
+        across, up = domain.measured.loops
+        records = [domain.calibration[0], next(iter(domain.test(next(iter(domain.cases)))))]
+        figure, panels = panel_grid(2, 2)
+        for axes, record in zip(panels, records, strict=True):
+            step = 1 + len(record) // 5000
+            axes.plot(record[across][::step], record[up][::step], linewidth=0.3)
+            axes.set(title=short(record.name, 45), xlabel=short(across), ylabel=short(up))
+        caption = "Measured loops, in a training record and in a test record."
+    else:
+        return
+    yield heading("Hysteresis")
+    yield {"kind": "figure", "figure": figure, "caption": caption}
+
+
+def methods() -> Iterator[Block]:
+    yield heading("How shifts are detected, corrected and scored")
+    yield from ({"kind": "methods", "name": name} for name in ("dynamics", "monitor"))

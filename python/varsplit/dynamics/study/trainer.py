@@ -1,0 +1,203 @@
+"""The dynamics study as a trainer. A job trains a network, calibrates it and deploys it."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from loky import cpu_count
+
+from varsplit.dynamics.forecaster import Network
+from varsplit.dynamics.streaming import Monitor
+from varsplit.dynamics.study import summaries, trials
+from varsplit.dynamics.study.domains import Domain, Fitted, open_domain
+from varsplit.dynamics.study.settings import Options, Scheme
+from varsplit.dynamics.training import Training, train_forecaster
+from varsplit.dynamics.watch import Watching
+from varsplit.errors import InputError
+from varsplit.experiment import Job, Outcome, Trainer
+from varsplit.experiment.hashes import content_hash
+from varsplit.experiment.jobs import digest
+from varsplit.experiment.study import Study
+from varsplit.files import write_atomically
+from varsplit.stats.results import Result
+
+# Raise this when a change to simulation, training or scoring would change stored results.
+METHOD_VERSION = 1
+MONITOR, SCORES = "monitor.pt", "scores.json"
+
+
+class DynamicsTrainer(Trainer):
+    """An amount is a count of training trajectories."""
+
+    def __init__(self, study: Study, scratch: Path) -> None:
+        super().__init__(study, scratch)
+        self.options = Options.read(study.options, "options")
+        self.schemes: dict[str, Scheme] = {}
+        for name in study.models:
+            self.schemes[name] = self._scheme(name)
+        if not study.amounts or not all(isinstance(n, int) and n > 0 for n in study.amounts):
+            raise InputError(f"amounts must be counts of trajectories; got {study.amounts}.")
+        domain = self.domain()
+        self._check_records(domain)
+        self.data = digest(
+            METHOD_VERSION,
+            study.seed,
+            self.options.model_dump(),
+            [content_hash(path, scratch) for path in domain.files],
+        )
+
+    def _scheme(self, name: str) -> Scheme:
+        model, settings = self.study.models[name], self.study.settings_of(name)
+        if model.baseline:
+            raise InputError(
+                f'"{name}" is a baseline. This study has its own: ARX and persistence.'
+            )
+        if model.start_from is not None:
+            for key in (model.model_extra or {}).keys() & Training.model_fields.keys():
+                raise InputError(
+                    f'"{name}" reuses the networks of "{model.start_from}", so it cannot set {key}.'
+                )
+            settings |= self.schemes[model.start_from].part(Training)
+        scheme = Scheme.read(settings, f"models.{name}")
+        if (needed := max(scheme.windows) + scheme.lead) > self.options.warm_up:
+            raise InputError(f'options.warm_up must be at least {needed} for "{name}".')
+        return scheme
+
+    def _check_records(self, domain: Domain) -> None:
+        training = domain.training(int(max(self.study.amounts)), 0)
+        tests = [next(iter(domain.test(case))) for case in domain.cases]
+        for record in [*training, *domain.validation, *domain.calibration, *tests]:
+            domain.in_domain.scaled(record, self.options.warm_up + 3)
+
+    def domain(self) -> Domain:
+        return open_domain(self.options, self.study)
+
+    def identify(self, model: str) -> object:
+        return self.data, self.schemes[model].model_dump()
+
+    def train(self, jobs: Sequence[Job]) -> list[Outcome]:
+        [job] = jobs
+        scheme, domain, seed = self.schemes[job.model], self.domain(), job.train_seed
+        training = domain.training(int(job.amount or 0), job.data_seed)
+        if job.inherited:
+            forecaster = Monitor.from_bytes(job.inherited[MONITOR]).forecaster
+        else:
+            data = (training, domain.validation, domain.outputs, domain.inputs)
+            settings = scheme.part(Training)
+            forecaster = train_forecaster(*data, seed=seed, structure=domain.structure, **settings)
+        watching = scheme.part(Watching)
+        monitor = Monitor.calibrate(forecaster, domain.calibration, training, seed=seed, **watching)
+        rows = trials.try_network(monitor, scheme, domain, self.options.warm_up)
+        artefacts = {MONITOR: monitor.to_bytes(), SCORES: json.dumps(rows).encode()}
+        return [Outcome(_run_row(monitor, domain, rows), artefacts)]
+
+    def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
+        metrics = self.study.analysis.get("metrics", ["mse_in_domain", "mse_adaptive"])
+        metrics = [metrics] if isinstance(metrics, str) else metrics
+        errors = [metric for metric in metrics if metric.startswith("mse_")]
+        costs = [metric for metric in metrics if metric in ("false_alarm_rate", "delay")]
+        return {
+            "metrics": metrics,
+            "lower_is_better": errors + costs or None,
+            "scale": dict.fromkeys(errors, "log") or None,
+        }
+
+    def tables(
+        self, runs: pd.DataFrame, artefact: Callable[[int, str], bytes]
+    ) -> dict[str, pd.DataFrame]:
+        references = cache(self._references)
+        collected: trials.Rows = {}
+        for index, run in runs[runs.status == "done"][summaries.NETWORK].iterrows():
+            scheme = self.schemes[run.model]
+            own = json.loads(artefact(int(str(index)), SCORES))
+            for rows in [own, *references(scheme.lead, scheme.every)]:
+                for name, part in rows.items():
+                    collected.setdefault(name, []).extend({**run, **row} for row in part)
+        tables = {name: pd.DataFrame(rows) for name, rows in collected.items() if rows}
+        per_steps = {name: scheme.per_steps for name, scheme in self.schemes.items()}
+        level, by_network = self.study.analysis.get("level", 0.9), bool(self.options.measured)
+        tables["alarms"] = summaries.alarms(tables["detection"], per_steps)
+        tables["errors"] = summaries.errors(tables["trajectories"])
+        tables["tests"] = summaries.tests(tables["trajectories"], by_network, level)
+        return {name: table for name, table in tables.items() if len(table)}
+
+    def _references(self, lead: int, every: int) -> list[trials.Rows]:
+        """Score ARX and persistence, once for all networks."""
+        domain = self.domain()
+
+        def scored(case: str) -> Any:
+            path = self.scratch / f"{digest(self.data, case, lead, every)}.json"
+            if not path.exists():
+                rows = trials.try_references(domain, case, lead, every, self.options.warm_up)
+                write_atomically(path, json.dumps(rows).encode())
+            return json.loads(path.read_bytes())
+
+        with ThreadPoolExecutor(cpu_count() if every == 1 else 1) as threads:
+            return list(threads.map(scored, domain.cases))
+
+    def answers(self, result: Result) -> list[tuple[str | None, list[str]]]:
+        from varsplit.dynamics.study.findings import answers
+
+        return answers(result, self.schemes)
+
+    def cautions(self, runs: pd.DataFrame) -> list[str]:
+        if not self.options.measured:
+            return ["All trajectories are simulated."]
+        found = [
+            "The tests' unit is the network, so their conclusions hold for these records only."
+        ]
+        if isinstance(domain := self.domain(), Fitted):
+            model = domain.model
+            modes = zip(model.frequencies, 100 * model.damping, strict=True)
+            found.append(
+                "The networks train on simulations of a fitted model, with modes at "
+                + ", ".join(f"{hertz:.5g} Hz ({share:.3g}% damping)" for hertz, share in modes)
+                + f". It explains {model.explained:.2%} of the variance that it was fitted to."
+            )
+        return found
+
+    def sections(
+        self, runs: pd.DataFrame, result: Result, artefact: Callable[[int, str], bytes]
+    ) -> Iterator[dict[str, Any]]:
+        from varsplit.dynamics.study import sections
+
+        done = runs[runs.status == "done"]
+        first = int(done.amount[done.model == done.model.iloc[0]].idxmax())
+        monitor, domain = Monitor.from_bytes(artefact(first, MONITOR)), self.domain()
+        yield from sections.detection(result)
+        yield from sections.correction(result)
+        yield from sections.examples(monitor, str(runs.model[first]), domain)
+        yield from sections.loops(domain)
+        yield from sections.methods()
+
+
+def _run_row(monitor: Monitor, domain: Domain, rows: trials.Rows) -> dict[str, Any]:
+    """Give a network's scores, over the cases that change the structure or else over all."""
+    network, channels = monitor.forecaster.network, monitor.forecaster.channels
+    assert isinstance(network, Network)
+    errors, detection = pd.DataFrame(rows["trajectories"]), pd.DataFrame(rows["detection"])
+    detection = detection[detection.rule == monitor.settings.rule]
+    counted = ["structure"] if "structure" in domain.cases.values() else ["conditions", "nothing"]
+    errors, per_steps = errors[errors.change.isin(counted)], monitor.settings.per_steps
+    unshifted = detection[detection.change == "nothing"]
+    alarms = summaries.alarm_scores(detection[detection.change.isin(counted)], unshifted, per_steps)
+    overall = summaries.alarm_scores(detection, unshifted, per_steps)
+    scaling = np.divide(channels.sds, domain.in_domain.sds)[: len(channels.outputs)]
+    row = {
+        "mse_in_domain": np.mean(monitor.calibration.variance * scaling**2),
+        "mse_roll_out": trials.roll_out_error(monitor, domain),
+        **{
+            f"mse_{method}": summaries.geometric_mean(own.mse_after)
+            for method, own in errors.groupby("method", sort=False)
+        },
+        "coverage": errors.coverage_after.mean(),
+        **{name: alarms[name] for name in ("f1", "detection_rate", "delay")},
+        "false_alarm_rate": overall["false_alarm_rate"],
+    }
+    shape = {"window": network.architecture.window, "horizon": network.architecture.horizon}
+    return {name: None if np.isnan(value) else float(value) for name, value in row.items()} | shape

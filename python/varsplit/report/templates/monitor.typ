@@ -1,0 +1,5 @@
+*The alarm.* The nominal prediction has dropout off, and passes with dropout give a mean, an SD and a skew. The rule _cusum_ squares each nominal error, divides it by a variance $a + b "SD"^2$ that was fitted on held-out in-domain records, and sums the excess over 3, never below 0. Its limit comes from the tail of that sum's peaks on the same records, for the stated rate of false alarms. The rule _relative_ of Martinez et al. fires when the SD passes a share of the prediction, and _largest_ when it passes the largest SD on training data.
+
+*The correction.* _Adaptive_ blends recursive least-squares filters over recent lags, nonlinear terms and the frozen network's last features, each weighted by its recent errors. It uses only measurements that have arrived. The corrections of Martinez et al. are the _mean_ of the passes, and the nominal prediction plus one SD towards their _skew_. An interval is a multiple of the recent RMS error, which rises with each miss and falls with each hit.
+
+#text(8.5pt)[Martinez et al., _Confronting Domain Shift in Trained Neural Networks_.]
