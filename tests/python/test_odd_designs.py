@@ -70,9 +70,10 @@ def check_odd_design(seed, folder):
         try:
             results.append(verb())
         except varsplit.InputError as error:
-            assert any(
+            if not any(
                 cause in str(error) for cause in ("no replicates", "no scores", "nothing to")
-            )
+            ):
+                raise
     for result in results:
         assert not result.findings.text.str.contains(r"\b(?:NA|NaN|Inf|NULL)\b").any()
         for table in result.tables.values():

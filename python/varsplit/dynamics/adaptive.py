@@ -6,10 +6,10 @@ back. A quick one follows whatever keeps changing.
 """
 
 import numpy as np
-from numba import njit
 
 from varsplit.dynamics.feeding import Mask
 from varsplit.dynamics.filters import Filter
+from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.regressors import lags, nonlinear
 from varsplit.dynamics.sampling import Forecast
 from varsplit.dynamics.state import State
@@ -61,10 +61,10 @@ def adapt(
     doubt = state.extended("doubt", 1 + np.hstack(leverages), lead)
     losses = state.array("learnt losses", lambda: np.full(offered.shape[1:], variance))
     memory = state.array("memory", lambda: np.full(1, _MEMORY))
-    return np.asarray(_blend(offered, doubt, latest.copy(), known, raised, losses, memory))
+    return _blend(offered, doubt, latest.copy(), known, raised, losses, memory)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _blend(
     offered: Array,
     doubt: Array,

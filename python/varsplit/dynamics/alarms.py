@@ -12,12 +12,12 @@ from varsplit.errors import InputError
 
 RULES = ("cusum", "largest", "relative")
 _DRIFT = 3.0  # the squared standardised error above which the sum grows
-_CAP = 100.0  # on one step's, so that a single bad sample cannot decide
+_CAP = 100.0  # on one step's, so that an unlatched sum can come down again
 _PEAKS = 40
 
 
 def relative_sd(sd: Array, nominal: Array) -> Array:
-    """The paper's statistic: the dropout SD over the size of the prediction."""
+    """Give the paper's statistic: the dropout SD over the size of the prediction."""
     return np.asarray((sd / np.maximum(np.abs(nominal), 1e-300)).max(axis=1))
 
 

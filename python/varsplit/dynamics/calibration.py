@@ -45,12 +45,12 @@ def calibrate(
     errors, sd = errors[known], sd[known]
     if not np.isfinite(errors).all() or not np.isfinite(sd).all():
         raise InputError("The network's predictions on the calibration records are not finite.")
-    if len(sd) and (sd.max(axis=0) <= 1e-6 * errors.std(axis=0)).any():
+    if len(sd) and (sd.max(axis=0) <= 1e-4 * errors.std(axis=0)).any():
         raise InputError("The network's passes do not differ. It needs dropout, at a rate above 0.")
     if len(sd) < 500:
         raise InputError(f"Calibration needs 500 readings after the first window; got {len(sd)}.")
     terms = alarms.variance_terms(errors, sd)
-    sums = [alarms.cusum(State(), *track, terms) for track in tracks]
+    sums = [alarms.cusum(State(), error, spread, read, terms) for error, spread, read in tracks]
     in_training = [
         stretch.forecast.sd[stretch.ready].max(axis=0, initial=0)
         for record in training

@@ -121,7 +121,7 @@ def _from_table(table: pd.DataFrame, names: Sequence[str]) -> Stored:
     time = _first(known, _TIME_NAMES)
     cells = table[[_find(name, known) for name in [*names, *filter(None, [time])]]]
     # An empty row between samples may be a lost one, which only a time column can rule out.
-    filled = np.flatnonzero((cells.notna() & cells.ne("")).any(axis="columns"))
+    filled = np.flatnonzero((cells.notna() & (cells != "")).any(axis="columns"))
     if len(filled) == 0:
         raise InputError("There are no samples below the header.")
     cells = cells.iloc[filled] if time else cells.iloc[filled[0] : filled[-1] + 1]

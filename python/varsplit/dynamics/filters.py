@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from varsplit.dynamics.feeding import Mask
+from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.state import State
 from varsplit.dynamics.structures import Array
 
@@ -43,13 +43,12 @@ class Filter:
         diagonal = state.array(f"learnt {self.name} D", lambda: np.full(size, self.ridge))
         cuts = np.cumsum([group.shape[1] for group in groups])
         targets, learn = np.ascontiguousarray(targets), np.ascontiguousarray(learn)
-        found: tuple[Array, Array] = _run(
+        return _run(
             upper, diagonal, regressors, targets, learn, keep, cuts, self.forgetting, self.ridge
         )
-        return found
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _run(
     upper: Array,
     diagonal: Array,
@@ -85,7 +84,7 @@ def _run(
     return predictions, leverages
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _rotate_in(upper: Array, diagonal: Array, row: Array, forgetting: float, ridge: float) -> None:
     share = 1.0
     for i in range(len(diagonal)):

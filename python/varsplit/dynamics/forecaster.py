@@ -77,13 +77,14 @@ class Channels(Settings):
                 f"{record.name} has {len(record):,} samples, too few for a window of {window} "
                 f"and a lead of {self.lead}."
             )
-        return (record.matrix(self.names) - np.array(self.means)) / np.array(self.sds)
+        return np.asarray((record.matrix(self.names) - self.means) / self.sds)
 
     def rows(self, scaled: Array) -> Array:
         """Give the rows from t = 1. Row i of the result predicts sample i + lead."""
         count = len(self.outputs)
         coming = sliding_window_view(scaled[1:, count:], self.lead, axis=0).transpose(0, 2, 1)
-        return np.c_[scaled[: -self.lead, :count], coming.reshape(len(coming), self.width - count)]
+        inputs = coming.reshape(len(coming), self.width - count)
+        return np.hstack([scaled[: -self.lead, :count], inputs])
 
     def row(self, outputs: Array, inputs: Array) -> Array:
         """Scale one row, from the outputs and the ``lead`` steps of inputs in their own units."""
@@ -93,7 +94,7 @@ class Channels(Settings):
 
     def in_units(self, outputs: Array, centred: bool = True) -> Array:
         count = len(self.outputs)
-        return outputs * np.array(self.sds[:count]) + centred * np.array(self.means[:count])
+        return np.asarray(outputs * self.sds[:count] + (self.means[:count] if centred else 0))
 
 
 class Architecture(Settings):
@@ -158,7 +159,7 @@ class Network(nn.Module):
     def base(self, rows: Tensor) -> Tensor:
         lags = max(1, self.lags)
         latest = patches(rows[:, self.architecture.window - lags :], lags)
-        return (latest @ self.linear).unflatten(-1, self.shape)
+        return torch.unflatten(latest @ self.linear, -1, self.shape)
 
 
 def patches(rows: Tensor, length: int) -> Tensor:

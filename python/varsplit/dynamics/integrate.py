@@ -6,8 +6,8 @@ The trajectory is every array's last axis, so the innermost loops become vector 
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.structures import Array, Structure
 
 # The method is stable while a step spans less than 2.6 radians of the fastest mode.
@@ -54,7 +54,7 @@ def advance(
     return states, joint_force
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _advance(
     system: tuple[Array, Array, Array, Array, Array, float],
     x: Array,
@@ -113,7 +113,7 @@ def _advance(
                     v[i, b] = stage_v[i, b] = next_v[i, b]
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _stretch(joint: Array, now: Array, before: Array, stretch: Array) -> None:
     stretch[:] = 0
     for i in range(len(joint)):
@@ -121,7 +121,7 @@ def _stretch(joint: Array, now: Array, before: Array, stretch: Array) -> None:
             stretch[b] += joint[i] * (now[i, b] - before[i, b])
 
 
-@njit(cache=True, fastmath=True)
+@kernel
 def _jenkins(sliders: Array, held: Array, stretch: Array, total: Array, keep: bool) -> None:
     """Sum f <- clip(f + k du, -Fs, Fs) over the sliders."""
     total[:] = 0

@@ -1,10 +1,10 @@
 """Prediction intervals that find their level again after a shift."""
 
 import numpy as np
-from numba import njit
 from scipy import special
 
 from varsplit.dynamics.feeding import Mask
+from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.state import State
 from varsplit.dynamics.structures import Array
 
@@ -27,7 +27,7 @@ def half_widths(
     return np.asarray(widths[lead:])
 
 
-@njit(cache=True)
+@kernel
 def _track(
     widths: Array,
     errors: Array,

@@ -1,6 +1,7 @@
 """Run a monitor over a file, and write its table and report."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -17,9 +18,9 @@ from varsplit.errors import InputError
 from varsplit.files import write_atomically
 from varsplit.report import document
 from varsplit.report.fonts import font_families
-from varsplit.report.numbers import number, percent
+from varsplit.report.numbers import number, observed
 from varsplit.report.style import house_style
-from varsplit.stats.folder import csv_bytes
+from varsplit.stats.folder import ABOUT, csv_bytes
 
 TABLE, REPORT = "monitor.csv", "report.pdf"
 _MOST_FIGURES = 12
@@ -42,12 +43,12 @@ class Monitored:
             first = table.iloc[table.alarm.argmax()]
             yield (
                 f"The alarm is first raised at {first.time:.6g} s, sample {first['sample']:,} of "
-                f"{len(self.record):,}, and is on for {percent(table.alarm.mean())} of the record."
+                f"{len(self.record):,}, and is on for {observed(table.alarm.mean())} of the record."
             )
         else:
             yield (
                 f"There is no alarm in {len(self.record):,} samples. Its statistic reaches "
-                f"{percent(table.statistic.max())} of the limit."
+                f"{observed(table.statistic.max())} of the limit."
             )
         if settings.rule == "cusum":
             chance = 1 - (1 - settings.false_alarms) ** (len(table) / settings.per_steps)
@@ -92,7 +93,7 @@ class Monitored:
             "Steps": map("{:,}".format, errors.steps),
             "Nominal RMS error": map(number, errors.nominal),
             "Monitor's RMS error": map(number, errors.monitor),
-            f"In the {100 * settings.level:g}% interval": map(percent, errors.coverage),
+            f"In the {100 * settings.level:g}% interval": map(observed, errors.coverage),
         }
         yield from document.table(columns, left=2)
         shift = None if record.shift is None else record.shift / record.rate
@@ -122,11 +123,9 @@ class Monitored:
 
 
 def _check_free(out: Path) -> None:
-    if (out / TABLE).is_file():
+    if (out / TABLE).is_file() and not (out / ABOUT).exists():
         with (out / TABLE).open("rb") as file:
-            header = file.readline().strip()
-        if header.startswith(b"sample,time,") and header.endswith(b",statistic,alarm"):
-            if not (out / "result.json").exists():
+            if re.fullmatch(rb"sample,time,.*,statistic,alarm\s*", file.readline()):
                 return
     for name in (TABLE, REPORT):
         if (out / name).exists():

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
+from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.state import State
 from varsplit.dynamics.structures import Array
 
@@ -34,10 +34,11 @@ def nonlinear(state: State, signals: Array) -> Array:
     """Give each signal's square and cube, and the stretch of Jenkins elements that it drives."""
     change = np.diff(state.extended("signals", signals, 1), axis=0)
     held = state.array("held", lambda: np.zeros((signals.shape[1], len(_SLIPS))))
-    return np.c_[signals**2, signals**3, _stops(held, change, _SLIPS).reshape(len(signals), -1)]
+    stretches = _stops(held, change, _SLIPS).reshape(len(signals), -1)
+    return np.hstack([signals**2, signals**3, stretches])
 
 
-@njit(cache=True)
+@kernel
 def _stops(held: Array, change: Array, slips: Array) -> Array:
     stretches = np.empty((len(change), *held.shape))
     for t in range(len(change)):

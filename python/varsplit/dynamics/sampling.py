@@ -81,7 +81,7 @@ class Sampler:
         devices = [series.device] if series.is_cuda else []
         with _mode(self.forecaster.network, dropping=True), torch.random.fork_rng(devices):
             torch.manual_seed(self.rng.integers(2**62))
-            batches = windows.split(max(1, 1024 // self.passes))
+            batches = torch.split(windows, max(1, 1024 // self.passes))
             passes = [predict(batch.repeat(self.passes, 1, 1)) for batch in batches]
         passes = [found.view(self.passes, -1, count) for found in passes]
         return torch.cat([nominal[None], torch.cat(passes, dim=1)])

@@ -39,9 +39,9 @@ class Monitor:
     Examples
     --------
     >>> import varsplit
-    >>> records = varsplit.simulate(trajectories=4, steps=2000)
-    >>> forecaster = varsplit.train_forecaster(records[:2], records[2:3], ["x1"], ["force"], steps=20)
-    >>> monitor = Monitor.calibrate(forecaster, records[3:], false_alarms=0.01)
+    >>> one, two, three = varsplit.simulate(trajectories=3, steps=3000)
+    >>> forecaster = varsplit.train_forecaster([one], [two], ["x1"], ["force"], steps=20)
+    >>> monitor = Monitor.calibrate(forecaster, [three], false_alarms=0.01)
     >>> [new] = varsplit.simulate(trajectories=1, steps=200, seed=2, shift={"stiffness": 0.5})
     >>> steps = [monitor.step(x, force) for x, force in zip(new["x1"], new["force"][1:])]
     >>> steps[99].alarm, steps[-1].alarm
@@ -116,10 +116,9 @@ class Monitor:
         """
         channels, deployment = self.forecaster.channels, self._deployment
         count, ready = len(channels.outputs), deployment.seen + 1 >= self.forecaster.window
-        if measurement is None and deployment.seen < self.forecaster.window + channels.lead - 1:
-            raise InputError(
-                f"The first {self.forecaster.window + channels.lead - 1} steps all need a measurement."
-            )
+        warm_up = self.forecaster.window + channels.lead - 1
+        if measurement is None and deployment.seen < warm_up:
+            raise InputError(f"The first {warm_up} steps all need a measurement.")
         outputs = (
             np.zeros(count) if measurement is None else _values(measurement, count, "measurement")
         )

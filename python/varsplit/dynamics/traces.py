@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block
+from varsplit.report.numbers import number
 from varsplit.report.style import COLOURS, GREY, add_legend, key, log_scale, panel_grid, short
 
 _NOMINAL, _CORRECTED = COLOURS[1], COLOURS[0]
@@ -39,6 +40,8 @@ def _draw(table: pd.DataFrame, output: str, shift: float | None) -> Figure:
     for (colour, half), centre in zip(bands.items(), (near.nominal, near.prediction), strict=True):
         misses.fill_between(near.time, -half, half, color=colour, alpha=0.2, linewidth=0)
         misses.plot(near.time, near.measured - centre, color=colour, linewidth=0.7)
+    for axes in (signal, misses):
+        axes.yaxis.set_major_formatter(lambda value, _: number(round(value, 15)))
     misses.set_title("Measured minus predicted, and the bands")
 
     block = np.arange(len(own)) // max(10, len(own) // _BLOCKS)

@@ -185,7 +185,7 @@ def _fit_linear_maps(network: Network, series: Series) -> None:
     ends = series.ends(window)
     rows, targets = series.crops(ends[:: -(-len(ends) // _FITTED_ROWS)], window, 1)
     recent = patches(rows[:, -network.body.patch :], network.body.patch)[:, 0].cpu().double()
-    variances, directions = torch.linalg.eigh(torch.atleast_2d(recent.T.cov()))
+    variances, directions = torch.linalg.eigh(recent.T.cov().reshape(network.whitening.shape))
     network.centre.copy_(recent.mean(0))
     network.whitening.copy_(directions / (variances + _FLOOR * variances[-1]).sqrt())
     if network.lags:

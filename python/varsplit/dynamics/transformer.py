@@ -58,7 +58,7 @@ class Transformer(nn.Module):
         hidden = drop((tokens[:, -1:] + self.steps)[None])
         for layer in self.decoder:
             hidden = layer(hidden, encoded, drop)
-        hidden = hidden.unflatten(1, windows.shape[:2])
+        hidden = torch.unflatten(hidden, 1, windows.shape[:2])
         return self.head(hidden), hidden[..., 0, :]
 
 

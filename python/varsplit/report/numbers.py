@@ -26,6 +26,11 @@ def percent(share: Any) -> str:
     return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
 
 
+def observed(share: Any) -> str:
+    """Print a share that was counted, and so can be exactly none or all."""
+    return f"{share:.0%}" if share in (0, 1) else percent(share)
+
+
 def p_value(p: Any) -> str:
     return "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.2g}"
 

@@ -61,8 +61,7 @@ class Result:
     def front_page(self) -> Iterator[tuple[str | None, list[str]]]:
         """Give the findings of the report's first page, as headings with their paragraphs."""
         page = self.about["front_page"]
-        for heading, paragraphs in self.sections("answers"):
-            yield heading, paragraphs
+        yield from map(tuple, self.sections("answers"))
         yield "The networks" if self.sections("answers") else None, page["design"]
         for answer in page["answers"]:
             yield answer["heading"], answer["text"]

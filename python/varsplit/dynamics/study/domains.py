@@ -150,7 +150,8 @@ class Recorded(Domain):
         )
 
     def _split(self, records: list[Record]) -> None:
-        self.pieces, self.validation, self.calibration = [], [], []
+        self.pieces: list[Record] = []
+        self.validation, self.calibration = [], []
         for record in records:
             first = int(_TRAINING_SHARE * len(record))
             second = first + int(_VALIDATION_SHARE * len(record))

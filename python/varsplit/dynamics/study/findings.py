@@ -1,5 +1,6 @@
 """The study's two questions, answered in sentences from its tables."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from varsplit.dynamics.study.settings import Scheme
 from varsplit.dynamics.study.summaries import alarm_scores
-from varsplit.report.numbers import number, percent
+from varsplit.report.numbers import number, observed
 from varsplit.stats.results import Result
 
 _MOST_MODELS = 3
@@ -65,8 +66,8 @@ def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
             )
         if np.isnan(cusum["f1"]):
             said.append(
-                f"The paper's relative rule fires in {percent(relative['detection_rate'])} of "
-                f"deployments, and its largest-SD rule in {percent(largest['detection_rate'])}; "
+                f"The paper's relative rule fires in {observed(relative['detection_rate'])} of "
+                f"deployments, and its largest-SD rule in {observed(largest['detection_rate'])}; "
                 "no in-domain steps were tested, so false alarms cannot be counted."
             )
         else:
@@ -76,7 +77,9 @@ def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
             )
         found = round(cusum["detection_rate"] * cusum["trajectories"])
         delay = (
-            f", with a median delay of {_counted(round(cusum['delay']), 'step')}" if found else ""
+            f", with a median delay of {_counted(math.ceil(cusum['delay']), 'step')}"
+            if found
+            else ""
         )
         said.append(
             f"The CUSUM finds {found:,} of {_counted(int(cusum['trajectories']), 'shift')}{delay}."
@@ -98,11 +101,18 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
 
     def compared(candidate: str, baseline: str) -> str:
         ratios = after[candidate] / after[baseline]
-        span = " to ".join(dict.fromkeys(map(number, (ratios.min(), ratios.max()))))
+        span = " to ".join(
+            dict.fromkeys(
+                f"{x:.2f}" if 0.1 <= x < 100 else number(x, 2) for x in (ratios.min(), ratios.max())
+            )
+        )
         if tests is None:
             return span
         own = tests[tests.model.isin(rows.model) & tests.case.isin(after.index)]
         own = own[(own.candidate == candidate) & (own.baseline == baseline)]
+        # No signed-rank test of so few pairs could be significant.
+        if 2.0 ** (1 - own.n.max()) * (after.shape[1] - 1 if baseline == "nominal" else 1) >= alpha:
+            return f"{span} (too few pairs to test)"
         clear = own[(own.test != "mann_whitney") & (own.p_adjusted < alpha)]
         agreed = np.sign(clear.estimate).groupby(clear.case).sum()
         counts = {"lower": (agreed == -2).sum(), "higher": (agreed == 2).sum()}

@@ -16,7 +16,7 @@ from varsplit.dynamics.study.scores import SETTLING
 from varsplit.dynamics.study.summaries import geometric_mean
 from varsplit.dynamics.traces import trace
 from varsplit.report.document import Block, Columns, heading, table
-from varsplit.report.numbers import label, number, percent
+from varsplit.report.numbers import label, number, observed
 from varsplit.report.style import (
     COLOURS,
     GREY,
@@ -58,7 +58,7 @@ def detection(result: Result) -> Iterator[Block]:
     sd, relative = (rows[rows.rule == rule] for rule in ("largest", "relative"))
 
     def false(part: pd.DataFrame) -> list[str]:
-        return list(map(percent, (part.false_alarms / part.trajectories).where(part.exposure > 0)))
+        return list(map(observed, (part.false_alarms / part.trajectories).where(part.exposure > 0)))
 
     columns: Columns = {
         "Model": own.model,
@@ -72,7 +72,7 @@ def detection(result: Result) -> Iterator[Block]:
         "CUSUM false": (
             label(n) * bool(e) for n, e in zip(own.false_alarms, own.exposure, strict=True)
         ),
-        "CUSUM found": map(percent, own.detection_rate),
+        "CUSUM found": map(observed, own.detection_rate),
         "CUSUM delay": map(number, own.delay),
         "CUSUM F1": map(_fixed, own.f1),
     }
@@ -115,8 +115,8 @@ def correction(result: Result) -> Iterator[Block]:
     before: Columns = {
         "Nominal before": map(number, nominal.mse_before / unit),
         "Adaptive before": map(number, own.mse_before / unit),
-        "Coverage before": map(percent, own.coverage_before),
-        "Coverage after": map(percent, own.coverage_after),
+        "Coverage before": map(observed, own.coverage_before),
+        "Coverage after": map(observed, own.coverage_after),
     }
     yield from table(
         cells | before,
@@ -128,7 +128,7 @@ def correction(result: Result) -> Iterator[Block]:
     if "tests" in result.tables:
         caption = (
             "Paired differences in log squared error after the shift, as ratios to the nominal "
-            f"network, with {100 * result.about['settings']['level']:g}% t intervals. tests.csv has all tests."
+            f"network, with {100 * result.about['settings']['level']:g}% t intervals."
         )
         yield {"kind": "figure", "figure": _ratios(at_largest(result.tests)), "caption": caption}
     if "bands" in result.tables:
@@ -185,7 +185,7 @@ def examples(monitor: Monitor, model: str, domain: Domain) -> Iterator[Block]:
     for case in cases[:_MOST_EXAMPLES]:
         record = next(iter(domain.test(case)))
         shift = (record.shift or 0) / record.rate * (domain.cases[case] != "nothing")
-        caption = f"The first network of {model} on the first record of the case {case}."
+        caption = f"The first network of {model} on the first record of the case “{case}”."
         yield trace(monitor.run(record), domain.outputs[-1], shift, caption)
 
 

@@ -56,6 +56,7 @@ class Measured(Settings):
     modes: Count | None = None
     amplitude: Annotated[float, Field(ge=1)] = 2
     loops: tuple[str, str] | None = None
+    credit: str | None = None
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:

@@ -159,7 +159,8 @@ class DynamicsTrainer(Trainer):
                 + ", ".join(f"{hertz:.5g} Hz ({share:.3g}% damping)" for hertz, share in modes)
                 + f". It explains {model.explained:.2%} of the variance that it was fitted to."
             )
-        return found
+        credit = self.options.measured.credit
+        return found + [f"The records are from {credit}."] * bool(credit)
 
     def sections(
         self, runs: pd.DataFrame, result: Result, artefact: Callable[[int, str], bytes]

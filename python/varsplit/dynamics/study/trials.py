@@ -62,7 +62,8 @@ def _verdicts(monitor: Monitor, scheme: Scheme, record: Record, seed: int) -> di
     # Between sparse readings each correction feeds the network its own output. Else they can share.
     if scheme.every == 1:
         groups = [{name: changes for group in groups for name, changes in group.items()}]
-    verdicts, forecaster = {}, monitor.forecaster
+    verdicts: dict[str, Verdict] = {}
+    forecaster = monitor.forecaster
     for group in groups:
         watches = {
             name: Watch(

@@ -68,5 +68,6 @@
   } else if part.kind == "methods" {
     set text(9.5pt)
     include part.name + ".typ"
+    parbreak()
   }
 }

@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+import varsplit
+from scipy import stats
+from varsplit.dynamics.forecaster import Channels
+from varsplit.dynamics.study.scores import Scorer
+from varsplit.dynamics.study.summaries import alarm_scores
+
+DESIGN = """
+trainer = "dynamics"
+amounts = [2]
+samples = 2
+inits = 1
+[settings]
+steps = 20
+passes = 8
+[models."=A"]
+"""
+SIMULATED = (
+    DESIGN
+    + """
+[models.B]
+start_from = "=A"
+level = 0.5
+[options]
+steps = 1500
+calibration = 2
+test = 8
+test_steps = 1400
+[options.simulation]
+[options.cases]
+soft = { stiffness = 0.5 }
+same = { trajectories = 3 }
+"""
+)
+MEASURED = (
+    DESIGN
+    + """
+[options]
+outputs = ["x1"]
+inputs = ["force"]
+steps = 1000
+calibration = 1
+[options.measured]
+decimate = 2
+train = [{ path = "rig.h5", stop = 12000 }]
+test.late = { path = "rig.h5", start = 12000, shift = 14000 }
+"""
+)
+
+
+def run(folder, text, **options):
+    (folder / "study.toml").write_text(text)
+    return varsplit.run(folder / "study.toml", folder / "out", workers=0, **options)
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dynamics")
+    run(folder, SIMULATED)
+    return folder / "out"
+
+
+def test_there_is_a_row_for_each_network_trajectory_and_method(out):
+    rows = varsplit.load(out).trajectories
+    methods = ["nominal", "mean", "skew", "adaptive", "persistence", "arx", "polynomial_arx"]
+    assert rows.method.value_counts().to_dict() == dict.fromkeys(methods, 4 * 11)
+    assert not rows.duplicated(["model", "sample", "init", "case", "trajectory", "method"]).any()
+    assert rows.noise_floor.to_numpy() == pytest.approx(1e-4, rel=0.3)
+    assert (rows.mse_after > 0.8 * rows.noise_floor).all()
+    assert set(pd.read_csv(out / "trajectories.csv").model) == {"'=A", "B"}
+
+
+def test_a_model_can_reuse_networks_under_other_settings(out):
+    runs = pd.read_csv(out / "runs.csv")
+    assert runs.mse_nominal[:2].to_numpy() == pytest.approx(runs.mse_nominal[2:])
+    assert runs.mse_nominal[0] != runs.mse_nominal[1]
+    assert runs.coverage.to_numpy() == pytest.approx([0.9, 0.9, 0.5, 0.5], abs=0.04)
+
+
+def test_the_tests_pair_trajectories_and_page_one_quotes_them(out, pdf_text):
+    result = varsplit.load(out)
+    rows = result.trajectories.query("model == 'B' and case == 'soft'")
+    logs = rows.assign(log=np.log(rows.mse_after)).pivot_table("log", "trajectory", "method")
+    [test] = result.tests.query(
+        "model == 'B' and case == 'soft' and baseline == 'nominal' and candidate == 'adaptive'"
+        " and test == 't'"
+    ).itertuples()
+    assert test.n == 8
+    assert test.statistic == pytest.approx(stats.ttest_rel(logs.adaptive, logs.nominal).statistic)
+    page = pdf_text(out / "report.pdf", "-l", "1")
+    assert f"multiplies it by {np.exp(test.estimate):.2g} (clearly lower)" in page
+    assert "The CUSUM finds 16 of 16 shifts" in page
+    assert "0 false alarms in 19,594" in page
+    assert "All trajectories are simulated." in page
+
+
+def test_an_exported_monitor_runs(out, tmp_path):
+    varsplit.export(out, tmp_path, model="B", sample=1)
+    [record] = varsplit.simulate(trajectories=1, steps=400, shift={"stiffness": 0.5})
+    table = varsplit.monitor(tmp_path / "monitor.pt", record).table
+    assert 200 < table["sample"][table.alarm].min() < 220
+
+
+@pytest.mark.parametrize("more", ["", "modes = 1"])
+def test_a_measured_study_scores_its_networks_by_amplitude(tmp_path, more):
+    shift = {"stiffness": 0.5, "at": 14 / 16}
+    varsplit.simulate(trajectories=1, steps=16_000, rate=2000, shift=shift, out=tmp_path / "rig.h5")
+    result = run(tmp_path, MEASURED + more)
+    errors = result.errors.set_index("method")
+    assert errors.mse_after["adaptive"] < errors.mse_after["nominal"] / 3
+    assert errors.mse_after["arx_hindsight"] <= errors.mse_after["arx"] * (1 + 1e-9)
+    assert set(result.tests.n) == {2}
+    assert result.bands.query("method == 'arx' and sample == 1").amplitude.is_monotonic_increasing
+    assert "too few pairs to test" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("level = 0.5", "dropout = 0.2", "reuses the networks"),
+        ("steps = 20", "windows = [256]", "warm_up must be at least 257"),
+        ("stiffness", "stifness", 'Did you mean "stiffness"'),
+        ("test = 8", 'outputs = ["x9"]', 'no channel "x9"'),
+        ("test_steps = 1400", "test_steps = 300", "shifts within the warm-up"),
+    ],
+)
+def test_a_faulty_study_is_refused_before_training(tmp_path, old, new, message):
+    with pytest.raises(varsplit.InputError, match=message):
+        run(tmp_path, SIMULATED.replace(old, new))
+    assert not list(tmp_path.glob("out/store/jobs/*"))
+
+
+def test_an_alarm_before_the_shift_is_false_and_no_detection():
+    record = varsplit.Record("r", 1, {"x": np.arange(101.0)}, shift=50)
+    scorer = Scorer(record, Channels.learnt([record], ["x"], [], 1), 1, 10)
+    found = [scorer.detection(2.0 * (np.arange(100) >= first), True) for first in (49, 50, 53, 100)]
+    rows = pd.DataFrame(found).assign(change="structure")
+    assert list(rows.false_alarm) == [True, False, False, False]
+    assert list(rows.delay.fillna(0)) == [0, 1, 4, 0]
+    scores = alarm_scores(rows, rows[:0], 200)
+    assert scores["f1"] == pytest.approx(2 * 2 / (2 * 2 + 1 + 2))
+    assert scores["false_alarm_rate"] == pytest.approx(1 - np.exp(-1))
+    errors = scorer.errors(
+        np.where(np.arange(1, 101) < 50, np.arange(1, 101), np.arange(100))[:, None]
+    )
+    assert errors == pytest.approx({"mse_before": 0, "mse_after": 1 / np.arange(101).var()})

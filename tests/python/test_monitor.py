@@ -1,0 +1,214 @@
+import pickle
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import varsplit
+from torch import nn
+from varsplit import Monitor
+from varsplit.dynamics import alarms
+from varsplit.dynamics.state import State
+
+STORED = Path(__file__).with_name("monitor_1")
+
+
+@cache
+def in_domain():
+    return varsplit.simulate(trajectories=5, steps=4000, seed=11)
+
+
+@cache
+def calibrated(network="wavenet", lead=1, every=1):
+    records = in_domain()
+    forecaster = varsplit.train_forecaster(
+        records[:2], records[2:3], ["x1"], ["force"], network=network, lead=lead, steps=100
+    )
+    held_out = records[3:] if every == 1 else [records[3].part(0, 2500)]
+    return Monitor.calibrate(forecaster, held_out, records[:2], every=every)
+
+
+def shifted(steps=4000, seed=12, **shift):
+    return varsplit.simulate(trajectories=1, steps=steps, seed=seed, shift=shift)[0]
+
+
+def squared_error(table, column):
+    return np.mean((table.x1_measured - table[f"x1_{column}"]) ** 2)
+
+
+def with_x(record, x):
+    return replace(record, channels={**record.channels, "x1": x})
+
+
+@pytest.mark.parametrize("network", ["wavenet", "transformer"])
+@pytest.mark.parametrize("stiffness", [0.6, 1.6])
+def test_a_shift_is_found_and_repaired(network, stiffness):
+    table = calibrated(network).run(shifted(stiffness=stiffness))
+    before, after = table[table["sample"] <= 2000], table[table["sample"] > 2000]
+    assert not before.alarm.any()
+    assert (before.x1_prediction == before.x1_nominal).all()
+    assert after.alarm[20:].all()
+    assert squared_error(after, "prediction") < squared_error(after, "nominal") / 10
+    settled = after[500:]
+    assert 0.87 < settled.x1_measured.between(settled.x1_lower, settled.x1_upper).mean() < 0.93
+
+
+def test_the_threshold_holds_its_rate_of_false_alarms():
+    rng, terms = np.random.default_rng(0), np.array([[1.0], [0.0]])
+
+    def sums(steps):
+        errors = rng.standard_normal((steps, 1))
+        return alarms.cusum(State(), errors, np.zeros((steps, 1)), np.ones(steps, bool), terms)
+
+    tails = [alarms.peak_tail([sums(20_000)]) for _ in range(100)]
+    peaks = np.array([sums(2000).max() for _ in range(3000)])
+    for stated in (0.01, 0.1):
+        rate = np.mean([peaks > alarms.cusum_threshold(tail, stated, 2000) for tail in tails])
+        assert stated / 10 < rate < stated
+
+
+def test_the_papers_rules_and_corrections_follow_their_formulas():
+    record, monitor = shifted(steps=600, stiffness=0.5), calibrated()
+    paper = {"rule": "relative", "latch": False, "relative_sd": 0.01}
+    table = monitor.with_settings(correction="skew", **paper).run(record)
+    assert 0 < table.alarm.mean() < 1
+    assert (table.alarm == (table.x1_sd > 0.01 * table.x1_nominal.abs())).all()
+    moved = (table.x1_prediction - table.x1_nominal).abs()
+    assert moved.to_numpy() == pytest.approx(table.x1_sd * table.alarm)
+    latched = monitor.with_settings(**paper | {"latch": True}).run(record)
+    assert (latched.alarm == table.alarm.cummax()).all()
+    largest = monitor.with_settings(rule="largest", correction="mean").run(record)
+    limit = largest.x1_sd / largest.statistic
+    assert limit.std() < 1e-9 * limit.mean()
+    assert limit[0] == pytest.approx(monitor.run(in_domain()[0]).x1_sd.max(), rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("network", "lead", "every"), [("wavenet", 1, 1), ("transformer", 3, 1), ("wavenet", 1, 3)]
+)
+def test_no_prediction_depends_on_a_later_measurement(network, lead, every):
+    monitor, record = calibrated(network, lead, every), shifted(steps=500, stiffness=0.3, at=0.3)
+    altered = with_x(record, np.where(np.arange(500) < 300, record["x1"], 0.01))
+    first, second = (monitor.run(own).drop(columns="x1_measured") for own in (record, altered))
+    assert first.alarm[first["sample"] == 290].item()
+    assert first["sample"][(first != second).any(axis="columns")].min() == 300 + lead
+
+
+def test_readings_that_were_not_taken_are_never_used():
+    monitor, record = calibrated(every=3), shifted(steps=300, stiffness=0.3)
+    unread = (np.arange(300) > 40) & (np.arange(300) % 3 > 0)
+    first, second = (monitor.run(own) for own in (record, with_x(record, record["x1"] + unread)))
+    assert first.x1_prediction.equals(second.x1_prediction)
+
+
+@pytest.mark.parametrize(("network", "lead"), [("wavenet", 1), ("transformer", 3)])
+def test_streaming_agrees_with_a_whole_record_and_survives_saving(tmp_path, network, lead):
+    monitor, record = calibrated(network, lead).with_settings(), shifted(steps=300, stiffness=0.3)
+
+    def stream(own, times):
+        return [own.step(record["x1"][t], record["force"][t + 1 : t + 1 + lead]) for t in times]
+
+    early = stream(monitor, range(200))
+    restored = Monitor.load(monitor.save(tmp_path / "monitor.pt"))
+    late, again = (stream(own, range(200, 300 - lead)) for own in (monitor, restored))
+    assert pd.DataFrame(late).map(np.sum).equals(pd.DataFrame(again).map(np.sum))
+    assert np.isnan(early[30].prediction).all()
+    steps, table = (early + late)[31:], monitor.run(record)
+    assert [step.alarm for step in steps] == list(table.alarm)
+    uppers = np.ravel([step.upper for step in steps])
+    assert uppers == pytest.approx(table.x1_upper, abs=1e-3 * record["x1"].std())
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_the_correction_stays_calm_through_a_long_quiet_stretch(tmp_path, noise):
+    source = shifted(steps=9000)
+    force = np.r_[source["force"][:6000], np.zeros(60_000), source["force"][6000:]]
+    np.savetxt(tmp_path / "f.csv", force, header="force", comments="")
+    settings = {"force": str(tmp_path / "f.csv"), "rate": source.rate, "noise": noise}
+    [record] = varsplit.simulate(trajectories=1, shift={"stiffness": 0.6, "at": 0.02}, **settings)
+    table = calibrated().run(record)
+    before, after = table[3000:5900], table[-2900:]
+    limit = 2 * squared_error(before, "prediction") + 1e-6 * before.x1_measured.var()
+    assert squared_error(after, "prediction") < limit
+    assert (table.x1_prediction.abs() < 1.2 * np.abs(record["x1"]).max()).all()
+
+
+def own_network(dropout=0.01):
+    return nn.Sequential(nn.Flatten(), nn.Linear(16, 200), nn.Dropout(dropout), nn.Linear(200, 1))
+
+
+def fitted_by_least_squares(network, record):
+    rows = np.c_[record["x1"][:-1], record["force"][1:]]
+    windows = np.lib.stride_tricks.sliding_window_view(rows, (8, 2)).reshape(-1, 16)
+    weights = np.linalg.lstsq(windows, record["x1"][8:])[0]
+    for layer, value in ((network[1], torch.tensor(weights)), (network[3], torch.tensor(1 / 200))):
+        layer.weight.data[:], layer.bias.data[:] = value, 0
+    names = {"outputs": ["x1"], "inputs": ["force"]}
+    return varsplit.Forecaster.wrap(network, window=8, rate=record.rate, **names)
+
+
+def test_a_users_network_is_monitored_saved_and_restored(tmp_path):
+    forecaster = fitted_by_least_squares(own_network(), in_domain()[0])
+    path = Monitor.calibrate(forecaster, in_domain()[1:2]).save(tmp_path / "own.pt")
+    table = Monitor.load(path, own_network()).run(shifted(steps=2000, stiffness=0.5))
+    assert 1000 < table["sample"][table.alarm].min() < 1020
+    assert squared_error(table[1000:], "prediction") < squared_error(table[1000:], "nominal") / 10
+    with pytest.raises(varsplit.InputError, match="network of your own"):
+        Monitor.load(path)
+    with pytest.raises(varsplit.InputError, match=r'differs from the saved one in "1\.bias"'):
+        Monitor.load(path, nn.Sequential())
+
+
+def test_a_network_without_dropout_is_refused():
+    forecaster = fitted_by_least_squares(own_network(0), in_domain()[0])
+    with pytest.raises(varsplit.InputError, match="needs dropout"):
+        Monitor.calibrate(forecaster, [in_domain()[1].part(0, 700)])
+
+
+def test_a_bad_reading_is_refused_and_leaves_the_stream_whole():
+    monitor = calibrated().with_settings()
+    start = monitor.to_bytes()
+    for arguments in [(np.nan, 1), ([1, 2], 1), (1, ()), ("x", 1), (None, 1)]:
+        with pytest.raises(varsplit.InputError, match=r"finite numbers|all need a measurement"):
+            monitor.step(*arguments)
+    assert monitor.to_bytes() == start
+
+
+@pytest.mark.parametrize("content", [b"", b"x,y\n1,2\n", pickle.dumps(Path("object"), 2)])
+def test_a_file_that_is_no_monitor_is_refused(tmp_path, content):
+    (tmp_path / "other.pt").write_bytes(content)
+    with pytest.raises(varsplit.InputError, match="no saved monitor"):
+        Monitor.load(tmp_path / "other.pt")
+
+
+def test_a_monitor_and_a_simulation_of_format_1_give_their_stored_result():
+    table = varsplit.monitor(STORED / "monitor.pt", STORED / "simulation.h5").table
+    stored = pd.read_csv(STORED / "monitor.csv")
+    assert list(table.alarm) == list(stored.alarm)
+    assert table.x1_prediction.to_numpy() == pytest.approx(stored.x1_prediction, abs=1e-6)
+
+
+def test_the_command_writes_a_table_and_a_report(command, pdf_text, tmp_path):
+    model, out = calibrated().save(tmp_path / "monitor.pt"), tmp_path / "out"
+    record = shifted(steps=1500, stiffness=0.5)
+    pd.DataFrame(dict(record.channels)).to_csv(tmp_path / "#set $x$.csv", index=False)
+    words = ["monitor", model, tmp_path / "#set $x$.csv", "--out", out, "--rate"]
+    assert command(*words, record.rate).stdout.strip() == str(out / "report.pdf")
+    table = pd.read_csv(out / "monitor.csv")
+    first, text = table["sample"][table.alarm].min(), pdf_text(out / "report.pdf")
+    assert 750 < first < 770
+    assert f"sample {first} of 1,500" in text
+    assert "#set $x$.csv" in text
+    wrong = command(*words, 500)
+    assert wrong.returncode == 2
+    assert "sampled at 500 Hz, and the forecaster was trained at 1006.58 Hz" in wrong.stderr
+
+
+def test_other_reports_are_never_replaced(tmp_path):
+    (tmp_path / "report.pdf").write_text("mine")
+    with pytest.raises(varsplit.InputError, match="not written by a monitor"):
+        varsplit.monitor(calibrated(), shifted(steps=100)).save(tmp_path, pdf=False)
+    assert (tmp_path / "report.pdf").read_text() == "mine"

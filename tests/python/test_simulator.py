@@ -1,0 +1,151 @@
+import json
+
+import h5py
+import numpy as np
+import pytest
+import varsplit
+from scipy import linalg, signal
+from varsplit.dynamics.friction import sliders
+from varsplit.dynamics.integrate import hysteresis
+from varsplit.dynamics.structures import build
+from varsplit.dynamics.systems import Joint, Simulation
+
+
+def one(*arguments, **settings):
+    return varsplit.simulate(*arguments, trajectories=1, **{"noise": 0, **settings})[0]
+
+
+def free_decay_error(substeps):
+    record = one(steps=400, level=0, substeps=substeps)
+    omega, zeta, t = np.sqrt(1e5), 0.02, np.arange(400) / record.rate
+    damped, x, v = omega * np.sqrt(1 - zeta**2), record["x1"][0], record["v1"][0]
+    swing = x * np.cos(damped * t) + (v + zeta * omega * x) / damped * np.sin(damped * t)
+    return np.abs(record["x1"] - np.exp(-zeta * omega * t) * swing).max() / np.abs(swing).max()
+
+
+def test_free_decay_follows_its_closed_form_to_fourth_order():
+    errors = np.array([free_decay_error(substeps) for substeps in (2, 4, 8)])
+    assert errors[1] < 1e-5
+    assert np.log2(errors[:-1] / errors[1:]) == pytest.approx([4, 4], abs=0.1)
+
+
+@pytest.mark.parametrize("force", ["random", "sine", "sweep", "impulse"])
+def test_a_forced_chain_follows_its_matrix_exponential(force):
+    record = one(steps=5000, masses=2, force=force)
+    stiffness = 1e5 * np.array([[2.0, -1], [-1, 1]])
+    damping = 2 * 0.02 * linalg.sqrtm(stiffness)
+    dynamics = np.block([[np.zeros((2, 2)), np.eye(2)], [-stiffness, -damping]])
+    states = record.matrix(["x1", "x2", "v1", "v2"])
+    system = (dynamics, np.eye(4)[:, 3:], np.eye(4), np.zeros((4, 1)))
+    exact = signal.lsim(system, record["force"], np.arange(5000) / record.rate, states[0])[1]
+    assert np.abs((states - exact) / exact.std(axis=0)).max() < 2e-4
+    assert record["a2"] == pytest.approx(states @ dynamics[3] + record["force"])
+
+
+@pytest.mark.parametrize(
+    ("share", "loss", "secant"),
+    [
+        (0.01, 1.152e-6, 95555.6),
+        (0.1, 3.64294e-4, 85945.4),
+        (0.5, 2.03647e-2, 68573.0),
+        (0.9, 8.85235e-2, 57836.3),
+        (2, 0.8352, 27777.8),
+    ],
+)
+def test_the_iwan_joint_has_segalmans_loss_and_stiffness(share, loss, secant):
+    amplitude = share * 1.8e-3
+    stretch = amplitude * np.sin(np.linspace(0, 4 * np.pi, 8001))
+    force = hysteresis(sliders(Joint()), stretch)[4000:]
+    assert np.trapezoid(force, stretch[4000:]) == pytest.approx(loss, rel=0.01)
+    assert force.max() / amplitude == pytest.approx(secant, rel=0.01)
+
+
+def test_a_jenkins_element_loses_its_parallelogram():
+    stretch = 3e-3 * np.sin(np.linspace(0, 4 * np.pi, 8001))
+    force = hysteresis(sliders(Joint(kind="jenkins")), stretch)[4000:]
+    assert np.trapezoid(force, stretch[4000:]) == pytest.approx(4 * 100 * 2e-3, rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["iwan", "jenkins"])
+def test_work_in_is_stored_or_dissipated(kind):
+    record = one("joint", steps=40_000, rate=40_000, level=60, joint={"kind": kind})
+    structure, t = build(Simulation(system="joint", joint=Joint(kind=kind))), 1 / 40_000
+    x, v = (record.matrix([f"{name}{mass}" for mass in "123"]) for name in "xv")
+    work = np.trapezoid(record["force"] * v[:, 2], dx=t)
+    stored = ((v**2).sum(1) + (x @ structure.stiffness * x).sum(1)) / 2
+    viscous = np.trapezoid((v @ structure.damping * v).sum(1), dx=t)
+    joint = np.trapezoid(record["joint_force"], x[:, 1] - x[:, 0])
+    assert joint > 0.2 * work
+    assert stored[-1] - stored[0] + viscous + joint == pytest.approx(work, rel=1e-3)
+
+
+def test_the_reduced_models_error_grows_with_load():
+    errors = []
+    for level in (0.001, 0.1, 10):
+        full, reduced = (one(name, steps=3000, level=level) for name in ("joint", "reduced-joint"))
+        errors.append((full["x3"] - reduced["x3"]).std() / full["x3"].std())
+    assert errors[0] < 0.05
+    assert 2 * errors[0] < errors[1] < errors[2] / 2
+
+
+def test_the_stiffness_jumps_at_its_step():
+    record = one(steps=1000, shift={"stiffness": 0.5, "at": 0.3})
+    spring = record["force"] - record["a1"] - 0.04 * np.sqrt(1e5) * record["v1"]
+    assert record.shift == 300
+    assert spring / record["x1"] == pytest.approx(np.repeat([1e5, 5e4], [300, 700]))
+
+
+def test_the_reference_setting_has_its_rate_force_and_noise():
+    noisy, clean = (one(steps=100_000, noise=noise) for noise in (0.01, 0))
+    assert noisy.rate == pytest.approx(20 * np.sqrt(1e5) / (2 * np.pi))
+    assert clean["force"].std() == pytest.approx(20, rel=0.03)
+    assert (noisy["x1"] - clean["x1"]).std() / clean["x1"].std() == pytest.approx(0.01, rel=0.05)
+
+
+def test_a_trajectory_does_not_depend_on_how_many_there_are():
+    few, many = (varsplit.simulate("joint", trajectories=n, steps=300) for n in (2, 130))
+    assert few[1]["x3"] == pytest.approx(many[1]["x3"], rel=1e-9)
+    assert abs(np.corrcoef(many[1]["force"], many[129]["force"])[0, 1]) < 0.4
+
+
+def test_the_command_streams_the_librarys_trajectories(command, tmp_path):
+    words = "joint --trajectories 3 --steps 5000 --shift stiffness=0.8 --set joint.chi=-0.3"
+    done = command("simulate", *words.split(), "--out", tmp_path / "runs.h5")
+    assert done.stdout.strip() == str(tmp_path / "runs.h5")
+    wanted = varsplit.simulate(
+        "joint", trajectories=3, steps=5000, shift={"stiffness": 0.8}, joint={"chi": -0.3}
+    )[2]
+    record = varsplit.read_record(tmp_path / "runs.h5", ["v2", "force"], trajectory=3)
+    assert (record.rate, record.shift) == (wanted.rate, 2500)
+    assert record["v2"] == pytest.approx(wanted["v2"])
+    with h5py.File(tmp_path / "runs.h5") as file:
+        assert file["v2"].attrs["unit"] == "m/s"
+        assert json.loads(file.attrs["simulation"])["joint"]["chi"] == -0.3
+
+
+def test_a_users_force_record_drives_the_structure(tmp_path):
+    force = np.sin(np.arange(500) / 9)
+    np.savetxt(tmp_path / "f.csv", force, header="force", comments="")
+    assert one(force=str(tmp_path / "f.csv"), rate=1000)["force"] == pytest.approx(force)
+
+
+def test_another_file_is_never_replaced(tmp_path):
+    (tmp_path / "mine.h5").write_text("mine")
+    with pytest.raises(varsplit.InputError, match="no earlier simulation"):
+        varsplit.simulate(steps=10, out=tmp_path / "mine.h5")
+    assert (tmp_path / "mine.h5").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"rate": 50, "substeps": 1, "frequency": 5}, "unstable for the mode at 50.33 Hz"),
+        ({"stifness": 1}, 'Did you mean "stiffness"'),
+        ({"force": "noise"}, "random, sine, sweep, impulse or a file"),
+        ({"shift": {"full": True}}, "reduced-joint"),
+        ({"mass": -1}, "mass: Input should be greater than 0"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(varsplit.InputError, match=message):
+        one(steps=100, **settings)
