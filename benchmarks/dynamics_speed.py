@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 import torch
-from scipy import integrate, signal
-
 import varsplit
+from scipy import integrate, signal
 from varsplit.dynamics.sampling import Sampler
 
 STEPS, TRAJECTORIES, PASSES = 100_000, 100, 48

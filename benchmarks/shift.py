@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-
 import varsplit
 
 KINDS = {"WaveNet": "network = 'wavenet'", "Transformer": "network = 'transformer'"}

@@ -36,10 +36,10 @@ def advance(
     """Advance ``motion`` through ``len(factor)`` samples, and give the values at each one's start.
 
     ``force`` has one sample more, and is linear between samples. ``factor`` scales the springs.
-    The results are displacement, velocity and acceleration by sample, mass and trajectory, and
+    The results are displacement, velocity and acceleration by mass, sample and trajectory, and
     the joint's force by sample and trajectory.
     """
-    states = np.empty((3, len(factor), *motion.displacement.shape))
+    states = np.empty((3, len(motion.displacement), len(factor), force.shape[1]))
     joint_force = np.empty((len(factor), force.shape[1]))
     system = (
         structure.stiffness / structure.mass,
@@ -92,9 +92,9 @@ def _advance(
                         joint_force[t, b] = friction[b]
                     for i in range(masses):
                         for b in range(count):
-                            states[0, t, i, b] = x[i, b]
-                            states[1, t, i, b] = v[i, b]
-                            states[2, t, i, b] = a[i, b]
+                            states[0, i, t, b] = x[i, b]
+                            states[1, i, t, b] = v[i, b]
+                            states[2, i, t, b] = a[i, b]
                 weight, reach = h * weights[stage], h * nodes[stage + 1]
                 for i in range(masses):
                     for b in range(count):

@@ -2,8 +2,9 @@
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
@@ -25,7 +26,7 @@ from varsplit.files import replacing
 FORMAT = 1
 _UNITS = {"x": "m", "v": "m/s", "a": "m/s^2", "f": "N", "j": "N"}
 _RADIANS = 0.1  # of the fastest mode in a substep
-_GROUP, _STRETCH = 128, 4096  # trajectories and samples in memory at once
+_GROUP, _STRETCH = 128, 1024  # trajectories and samples in memory at once
 
 
 class Simulator:
@@ -85,7 +86,7 @@ class Simulator:
         if self.simulation.noise == 0:
             return dict.fromkeys(self.sensors, 0.0)
         clean = Simulator(self.simulation.model_copy(update={"noise": 0}))
-        steps = 2 * _STRETCH if self.given is None else len(self.given)
+        steps = 8192 if self.given is None else len(self.given)
         squares = sum(
             np.array([np.square(channels[name]).sum() for name in self.sensors])
             for _, channels in clean.stretches(range(32), steps, (0,))
@@ -120,9 +121,10 @@ class Simulator:
             states, friction = advance(
                 structure, motion, force.T.copy(), factor, 1 / self.rate, self.substeps
             )
-            sensed = np.concatenate(states.transpose(0, 2, 3, 1))
+            sensed = states.reshape(-1, *states.shape[2:]).transpose(0, 2, 1)
             if self.simulation.noise:
                 sd = np.outer([*self.noise_sd.values()], 1 + (shift.noise - 1) * progress[:-1])
+                sensed = np.ascontiguousarray(sensed)
                 for index, rng in enumerate(sensor_rngs):
                     sensed[:, index] += sd * rng.standard_normal(sd.shape[::-1]).T
             channels = {"force": force[:, :-1], **dict(zip(self.sensors, sensed, strict=True))}
@@ -152,16 +154,19 @@ class Simulator:
         self, count: int, steps: int, seed: Sequence[int], label: str = "trajectory"
     ) -> Iterator[Record]:
         """Give whole trajectories."""
-        group = max(1, min(_GROUP, 2**20 // steps))
+        group = max(1, min(_GROUP, 2**24 // steps))
         for first in range(0, count, group):
             numbers = range(first, min(first + group, count))
-            parts = [channels for _, channels in self.stretches(numbers, steps, seed)]
+            whole: dict[str, Array] = defaultdict(partial(np.empty, (len(numbers), steps)))
+            for place, channels in self.stretches(numbers, steps, seed):
+                for name, values in channels.items():
+                    whole[name][:, place] = values
             for index, number in enumerate(numbers):
-                own = {name: np.concatenate([p[name][index] for p in parts]) for name in parts[0]}
+                own = {name: values[index] for name, values in whole.items()}
                 yield Record(f"{label} {number + 1}", self.rate, own, self.shift_step(steps))
 
     def write(self, path: Path, count: int, steps: int, seed: int) -> None:
-        with replacing(path) as partial, h5py.File(partial, "w") as file:
+        with replacing(path) as staged, h5py.File(staged, "w") as file:
             file.attrs.update(format=FORMAT, varsplit=version("varsplit"), simulated=True)
             file.attrs.update(rate=self.rate, substeps=self.substeps, seed=seed)
             file.attrs["simulation"] = self.simulation.model_dump_json()
