@@ -78,6 +78,7 @@ open_table <- function(table) {
   if (nrow(table) == 0) {
     refuse("The table has no rows.")
   }
+  check_size(nrow(table), "rows", "rows", "Analyse it in parts.")
   source <- attr(table, "varsplit_source")
   columns <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(table))
   names(columns) <- trim(names(columns))

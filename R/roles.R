@@ -34,6 +34,7 @@ tidy_runs <- function(table, metrics, roles) {
     sample = label(columns$sample),
     init = label(columns$init)
   )
+  check_design_size(runs, length(columns$metrics))
   check_partly_blank(runs, "amount", c("group", "model"), table, columns)
   check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
   check_distinct_rows(runs, table, columns)

@@ -38,7 +38,7 @@ def measure(*command: str) -> tuple[float, float]:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, megabytes(process.pid))
-            time.sleep(0.1)
+            time.sleep(0.02 if time.perf_counter() - start < 1 else 0.1)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.perf_counter() - start, peak
@@ -46,7 +46,7 @@ def measure(*command: str) -> tuple[float, float]:
 
 def row(name: str, *command: str, repeats: int = 3) -> None:
     seconds, memory = zip(*(measure(*command) for _ in range(repeats)), strict=True)
-    print(f"| {name} | {statistics.median(seconds):.1f} s | {max(memory):.0f} MB |", flush=True)
+    print(f"| {name} | {statistics.median(seconds):.3g} s | {max(memory):.0f} MB |", flush=True)
 
 
 def main() -> None:

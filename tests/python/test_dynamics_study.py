@@ -103,11 +103,11 @@ def test_an_exported_monitor_runs(out, tmp_path):
     assert 200 < table["sample"][table.alarm].min() < 220
 
 
-@pytest.mark.parametrize("more", ["", "modes = 1"])
-def test_a_measured_study_scores_its_networks_by_amplitude(tmp_path, more):
+@pytest.mark.parametrize(("start", "more"), [("12000", ""), ("14000", "modes = 1")])
+def test_a_measured_study_scores_its_networks_by_amplitude(tmp_path, start, more):
     shift = {"stiffness": 0.5, "at": 14 / 16}
     varsplit.simulate(trajectories=1, steps=16_000, rate=2000, shift=shift, out=tmp_path / "rig.h5")
-    result = run(tmp_path, MEASURED + more)
+    result = run(tmp_path, MEASURED.replace("start = 12000", f"start = {start}") + more)
     errors = result.errors.set_index("method")
     assert errors.mse_after["adaptive"] < errors.mse_after["nominal"] / 3
     assert errors.mse_after["arx_hindsight"] <= errors.mse_after["arx"] * (1 + 1e-9)

@@ -110,3 +110,10 @@ def test_two_sheets_that_both_fit_are_refused(clean, tmp_path):
             pd.read_csv(clean).to_excel(book, sheet_name=sheet)
     with pytest.raises(varsplit.InputError, match="'May', 'June'"):
         varsplit.analyze(tmp_path / "runs.xlsx", "y")
+
+
+def test_a_file_beyond_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(10**9 + 1)
+    with pytest.raises(varsplit.InputError, match="at most 1 GB"):
+        varsplit.analyze(tmp_path / "huge.csv", "y")

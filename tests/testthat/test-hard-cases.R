@@ -182,3 +182,11 @@ test_that("one run against five declares no winner", {
     expect_match(said(fit, "winner"), "no clear winner.*single run cannot be ranked: A")
   }
 })
+
+test_that("a table beyond a limit is refused with that limit", {
+  grid <- function(...) transform(expand.grid(..., init = 1:2), y = init)
+  expect_refusal(analyze(grid(model = 1:201), "y"), "201 models to compare, and the limit is 200")
+  expect_refusal(analyze(grid(model = 1:3, amount = 1:667), "y"), "2,001 cells")
+  expect_refusal(analyze(grid(set = 1:20001), "y", by = "set"), "20,001 cells over all groups")
+  expect_refusal(analyze(data.frame(y = seq_len(1e7 + 1)), "y"), "10,000,001 rows")
+})

@@ -28,7 +28,7 @@ def percent(share: Any) -> str:
 
 def observed(share: Any) -> str:
     """Print a share that was counted, and so can be exactly none or all."""
-    return f"{share:.0%}" if share in (0, 1) else percent(share)
+    return f"{share:.0%}" if pd.notna(share) and share in (0, 1) else percent(share)
 
 
 def p_value(p: Any) -> str:

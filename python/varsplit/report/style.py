@@ -115,7 +115,7 @@ def log_scale(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     low, high = axis.get_view_interval()
-    steps = (1,) if high > 40 * low else (1, 2, 5) if high > 4 * low else None
+    steps = (1,) if high > 150 * low else (1, 2, 5) if high > 4 * low else None
     axis.set_major_locator(LogLocator(subs=steps, numticks=5) if steps else MaxNLocator(4))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(lambda value, _: f"{value:g}".replace("e-0", "e-").replace("-", "−"))

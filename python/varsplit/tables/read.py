@@ -23,6 +23,8 @@ import pandas as pd
 from varsplit.errors import InputError
 from varsplit.tables.header import SEARCHED_ROWS, find_header
 
+MOST_BYTES = 10**9
+
 
 class _Convertible(Protocol):
     def to_pandas(self, *, use_pyarrow_extension_array: bool) -> pd.DataFrame: ...
@@ -55,6 +57,8 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         return Table(source.to_pandas(use_pyarrow_extension_array=True))
     path = Path(source).expanduser()
     try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError("A table can have at most 1 GB. Save it as Parquet, or in parts.")
         content = path.read_bytes()
         reader = _READERS.get(path.suffix.lower(), _read_text)
         frame = reader(content, wanted)

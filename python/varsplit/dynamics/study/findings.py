@@ -22,13 +22,12 @@ def at_largest(rows: pd.DataFrame) -> pd.DataFrame:
 def answers(result: Result, schemes: Mapping[str, Scheme]) -> list[tuple[str | None, list[str]]]:
     errors, detection = at_largest(result.errors), at_largest(result.detection)
     models = list(errors.model.unique())
-    shifts = errors.case[errors.change == "structure"].nunique()
     scope = (
         f"Networks trained on {errors.amount.max()} trajectories are deployed on "
-        f"{_counted(errors.case.nunique(), 'case')}, {shifts} with a changed structure."
-        + f" This page has the first {_MOST_MODELS} of {len(models)} models."
-        * (len(models) > _MOST_MODELS)
+        f"{_counted(errors.case.nunique(), 'case')}: {', '.join(errors.case.unique())}."
     )
+    if len(models) > _MOST_MODELS:
+        scope += f" This page has the first {_MOST_MODELS} of {len(models)} models."
     models = models[:_MOST_MODELS]
     tests = at_largest(result.tests) if "tests" in result.tables else None
     alpha = 1 - result.about["settings"]["level"]
@@ -76,14 +75,11 @@ def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
                 f"{largest['f1']:.2f}, and the CUSUM of standardised errors {cusum['f1']:.2f}."
             )
         found = round(cusum["detection_rate"] * cusum["trajectories"])
-        delay = (
-            f", with a median delay of {_counted(math.ceil(cusum['delay']), 'step')}"
-            if found
-            else ""
-        )
         said.append(
-            f"The CUSUM finds {found:,} of {_counted(int(cusum['trajectories']), 'shift')}{delay}."
+            f"The CUSUM finds {found:,} of {_counted(int(cusum['trajectories']), 'shift')}."
         )
+        if not np.isnan(cusum["delay"]):
+            said.append(f"Its median delay is {_counted(math.ceil(cusum['delay']), 'step')}.")
     overall = scores("cusum", False)
     if overall["exposure"]:
         said.append(
@@ -100,12 +96,7 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
     after = rows.pivot(index="case", columns="method", values="mse_after")
 
     def compared(candidate: str, baseline: str) -> str:
-        ratios = after[candidate] / after[baseline]
-        span = " to ".join(
-            dict.fromkeys(
-                f"{x:.2f}" if 0.1 <= x < 100 else number(x, 2) for x in (ratios.min(), ratios.max())
-            )
-        )
+        span = _span(after[candidate] / after[baseline])
         if tests is None:
             return span
         own = tests[tests.model.isin(rows.model) & tests.case.isin(after.index)]
@@ -123,9 +114,17 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
         ]
         return f"{span} ({'clearly ' + ', '.join(sides) if sides else 'no clear difference'})"
 
-    return (
+    said = (
         "After the shift, the paper's corrections multiply the squared error by "
         f"{compared('mean', 'nominal')} with the mean, and by {compared('skew', 'nominal')} with "
         f"the skew. The adaptive correction multiplies it by {compared('adaptive', 'nominal')}. "
-        f"Its ratio to the error of a tuned ARX model is {compared('adaptive', 'arx')}."
+        f"Its ratio to the error of a tuned ARX model is {compared('adaptive', 'arx')}"
     )
+    if "arx_hindsight" in after:
+        said += f", and to one tuned with hindsight {_span(after.adaptive / after.arx_hindsight)}"
+    return f"{said}."
+
+
+def _span(ratios: pd.Series) -> str:
+    ends = (f"{x:.2f}" if 0.1 <= x < 100 else number(x, 2) for x in (ratios.min(), ratios.max()))
+    return " to ".join(dict.fromkeys(ends))

@@ -27,7 +27,7 @@ def alarm_scores(rows: pd.DataFrame, unshifted: pd.DataFrame, per_steps: int) ->
     """Score one rule on some trajectories.
 
     F1 takes as many unshifted trajectories as shifted ones. A shifted trajectory with a false alarm
-    counts as a false positive and as a miss.
+    counts as a false positive and as a miss. A record that is shifted from its start has no delay.
     """
     hits, false, exposure = rows.detected.mean(), rows.false_alarm.mean(), rows.exposure.sum()
     false += unshifted.false_alarm.mean() if len(unshifted) else 0
@@ -42,7 +42,7 @@ def alarm_scores(rows: pd.DataFrame, unshifted: pd.DataFrame, per_steps: int) ->
         if exposure
         else np.nan,
         "detection_rate": hits if shifted else np.nan,
-        "delay": rows.delay.dropna().astype(float).median(),
+        "delay": rows.delay[rows.exposure > 0].dropna().astype(float).median(),
         "f1": 2 * hits / (hits + 1 + false) if judged else np.nan,
     }
 
