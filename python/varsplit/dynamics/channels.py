@@ -19,6 +19,7 @@ from varsplit.tables.header import fold
 from varsplit.tables.read import read_table
 
 _TIME_NAMES = ("time", "t", "times", "timesec", "timeseconds", "seconds")
+_MISSING = ("", "nan", "na", "n/a", "null", "#n/a")
 _RATE_NAMES = ("rate", "fs", "samplingrate", "samplerate")
 
 
@@ -120,6 +121,7 @@ def _from_table(table: pd.DataFrame, names: Sequence[str]) -> Stored:
     known = [str(name) for name in table.columns]
     time = _first(known, _TIME_NAMES)
     cells = table[[_find(name, known) for name in [*names, *filter(None, [time])]]]
+    cells = _without_units(cells, timed=bool(time))
     # An empty row between samples may be a lost one, which only a time column can rule out.
     filled = np.flatnonzero((cells.notna() & (cells != "")).any(axis="columns"))
     if len(filled) == 0:
@@ -131,6 +133,18 @@ def _from_table(table: pd.DataFrame, names: Sequence[str]) -> Stored:
     return Stored(
         channels, columns[-1] if time else None, None, int(cells.index[0]) if consecutive else None
     )
+
+
+def _without_units(cells: pd.DataFrame, timed: bool) -> pd.DataFrame:
+    """Drop the row of units that many loggers put under the header."""
+    units = [str(cell).strip("[]() ").lower() for cell in cells.iloc[0]] if len(cells) else []
+    if set(units) <= set(_MISSING) or any(
+        re.match(r"[-+−.,]*\d|-?inf|<na>", unit) for unit in units
+    ):
+        return cells
+    if timed and units[-1] not in ("", "-", "s", "sec", "seconds"):
+        raise InputError(f'The time is in "{units[-1]}". Give it in seconds, or leave it out.')
+    return cells.iloc[1:]
 
 
 def _numbers(cells: pd.DataFrame) -> list[Array]:
@@ -154,9 +168,7 @@ def _numbers(cells: pd.DataFrame) -> list[Array]:
     columns = []
     for name, column in text.items():
         values = pd.to_numeric(column, errors="coerce")
-        wrong = values.isna() & ~column.fillna("").str.lower().isin(
-            ["", "nan", "na", "null", "#n/a"]
-        )
+        wrong = values.isna() & ~column.fillna("").str.lower().isin(_MISSING)
         if wrong.any():
             raise InputError(
                 f'Channel "{name}" holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '
