@@ -53,8 +53,8 @@ def study(
 BOTH, DEFAULT = models(default="", plain="lags = 0"), models(default="")
 REDUCED = "system = 'reduced-joint'"
 STUDIES = {
-    "spring": study(BOTH, LARGE | OTHERS, n=3),
-    "joint": study(BOTH, JOINT | {"unchanged": ""}, REDUCED, n=3),
+    "spring": study(BOTH, LARGE | OTHERS),
+    "joint": study(BOTH, JOINT | {"unchanged": ""}, REDUCED),
     **{f"spring-{x}": study(DEFAULT, TWO, f"noise = {x}") for x in (0.001, 0.05)},
     **{f"joint-{x}": study(DEFAULT, JOINT, f"{REDUCED}\nnoise = {x}") for x in (0.001, 0.05)},
     "leads": study(models(**{f"lead{n}": f"lead = {n}" for n in (2, 3, 4)}), TWO),
@@ -67,7 +67,7 @@ STUDIES = {
         models(default="", off="physics = 0", plain="lags = 0", plain_off="lags = 0\nphysics = 0"),
         {"unchanged": ""},
         options="calibration = 1\ntest = 2\ntest_steps = 1000",
-        n=4,
+        n=3,
     ),
 }
 

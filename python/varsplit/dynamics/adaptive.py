@@ -6,6 +6,7 @@ back. A quick one follows whatever keeps changing.
 """
 
 import numpy as np
+from scipy import signal
 
 from varsplit.dynamics.feeding import Mask
 from varsplit.dynamics.filters import Filter
@@ -20,6 +21,7 @@ _KEPT = 1e-4  # of a filter's information, when it starts again
 _RIDGE = 300  # in-domain error variances
 _MEMORY, _GROWTH = 200.0, 0.15  # the blend's memory in steps, and its growth a step after an alarm
 _POWER = 20.0
+_CLEARLY = 0.9  # of the network's squared error
 
 
 def adapt(
@@ -61,7 +63,20 @@ def adapt(
     doubt = state.extended("doubt", 1 + np.hstack(leverages), lead)
     losses = state.array("learnt losses", lambda: np.full(offered.shape[1:], variance))
     memory = state.array("memory", lambda: np.full(1, _MEMORY))
-    return _blend(offered, doubt, latest.copy(), known, raised, losses, memory)
+    blended = _blend(offered, doubt, latest.copy(), known, raised, losses, memory)
+    misses = latest - state.delayed("rivals", np.stack([blended, nominal], 1), lead).swapaxes(0, 1)
+    ahead = _is_ahead(state, misses**2 * known[:, None], variance)
+    return np.where(alarm[:, None] | ahead, blended, nominal)
+
+
+def _is_ahead(state: State, squares: Array, variance: float) -> Mask:
+    """Mark where the blend's recent squared error is clearly below the network's.
+
+    A quieter domain raises no alarm, though the network may do far worse there than it could.
+    """
+    past = state.array("recent", lambda: np.full((2, 1, squares.shape[2]), _MEMORY * variance))
+    recent, past[:] = signal.lfilter([1], [1, 1 / _MEMORY - 1], squares, axis=1, zi=past)
+    return np.asarray(recent[0] < _CLEARLY * recent[1])
 
 
 @kernel

@@ -85,7 +85,7 @@ class Watch:
         if self.settings.latch:
             alarm = np.logical_or.accumulate(alarm) | state.get("raised", False)
             state["raised"] = alarm[-1:].copy()
-        prediction = np.where(alarm[:, None], self._corrected(stretch, alarm), nominal)
+        prediction = self._corrected(stretch, alarm)
         errors = stretch.rows[:, : nominal.shape[1]] - state.delayed("prediction", prediction, lead)
         usual, level = self.calibration.variance, self.settings.level
         widths = half_widths(state, errors, stretch.known, usual, level, lead)
@@ -104,28 +104,34 @@ class Watch:
         return sums / alarms.cusum_threshold(calibration.tail, chance, per)
 
     def _corrected(self, stretch: Stretch, alarm: Mask) -> Array:
+        forecast, correction = stretch.forecast, self.settings.correction
+        if correction == "adaptive":
+            return self._adapted(stretch, alarm)
+        corrections = {
+            "nominal": forecast.nominal,
+            "mean": forecast.mean,
+            "skew": forecast.nominal + forecast.sd * np.sign(forecast.skew),
+        }
+        return np.where(alarm[:, None], corrections[correction], forecast.nominal)
+
+    def _adapted(self, stretch: Stretch, alarm: Mask) -> Array:
         forecast, calibration = stretch.forecast, self.calibration
-        match self.settings.correction:
-            case "nominal":
-                return forecast.nominal
-            case "mean":
-                return forecast.mean
-            case "skew":
-                return np.asarray(forecast.nominal + forecast.sd * np.sign(forecast.skew))
         # The filters get a scaling of their own, since a wrapped network's rows have none.
         count = forecast.nominal.shape[1]
         rows = (stretch.rows - calibration.centre) / calibration.scale
         centre, scale = calibration.centre[:count], calibration.scale[:count]
-        return centre + scale * adapt(
+        nominal = (forecast.nominal - centre) / scale
+        adapted = adapt(
             self.state,
             rows,
             rows @ calibration.mixing,
-            forecast._replace(nominal=(forecast.nominal - centre) / scale),
+            forecast._replace(nominal=nominal),
             stretch.known,
             alarm,
             max(float(np.mean(calibration.variance / scale**2)), 1e-10),
             self.channels.lead,
         )
+        return np.asarray(forecast.nominal + scale * (adapted - nominal))
 
 
 def nominal_errors(state: State, stretch: Stretch, lead: int) -> tuple[Array, Array]:
