@@ -1,4 +1,5 @@
 # Lints all R code. Code that other files build on is loaded first, so its names are known.
+# Indentation and the spaces around commas are left to air, which checks them by other rules.
 pkgload::load_all(quiet = TRUE, attach_testthat = TRUE, helpers = TRUE)
 source("benchmarks/designs.R")
 lints <- unlist(
