@@ -41,7 +41,7 @@ def study(
 ) -> str:
     return "\n".join(
         [
-            f"trainer = 'dynamics'\nseed = 27\namounts = [4]\nsamples = {n}\ninits = 1",
+            f"trainer = 'dynamics'\nseed = 28\namounts = [4]\nsamples = {n}\ninits = 1",
             "[analysis]\npooled = false",
             *(f"[models.'{name}']\n{keys}" for name, keys in named.items()),
             f"[options]\n{options}\n[options.simulation]\n{simulation}\n[options.cases]",

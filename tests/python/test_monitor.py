@@ -56,18 +56,22 @@ def test_a_shift_is_found_and_repaired(network, stiffness):
     assert 0.87 < settled.x1_measured.between(settled.x1_lower, settled.x1_upper).mean() < 0.93
 
 
-def test_the_threshold_holds_its_rate_of_false_alarms():
+@pytest.mark.parametrize("burstiness", [0, 0.2])
+def test_the_threshold_holds_its_rate_of_false_alarms_and_still_detects(burstiness):
     rng, terms = np.random.default_rng(0), np.array([[1.0], [0.0]])
 
-    def sums(steps):
-        errors = rng.standard_normal((steps, 1))
+    def sums(steps, factor=1):
+        sds = np.exp(burstiness * (rng.standard_normal(steps // 50) - burstiness)).repeat(50)
+        errors = (factor * sds * rng.standard_normal(steps))[:, None]
         return alarms.cusum(State(), errors, np.zeros((steps, 1)), np.ones(steps, bool), terms)
 
     tails = [alarms.peak_tail([sums(20_000)]) for _ in range(100)]
-    peaks = np.array([sums(2000).max() for _ in range(3000)])
-    for stated in (0.01, 0.1):
-        rate = np.mean([peaks > alarms.cusum_threshold(tail, stated, 2000) for tail in tails])
-        assert stated / 10 < rate < stated
+    usual, tripled = (np.array([sums(2000, k).max() for _ in range(2000)]) for k in (1, 3))
+    for stated in (0.01, 0.1, 0.5):
+        limits = np.array([alarms.cusum_threshold(tail, stated, 2000) for tail in tails])
+        assert np.mean(usual > limits[:, None]) < stated
+        assert np.mean(tripled > limits[:, None]) > 0.99
+    assert np.mean(usual > limits[:, None]) > 0.25
 
 
 def test_the_papers_rules_and_corrections_follow_their_formulas():

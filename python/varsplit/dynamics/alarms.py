@@ -14,6 +14,7 @@ RULES = ("cusum", "largest", "relative")
 _DRIFT = 3.0  # the squared standardised error above which the sum grows
 _CAP = 100.0  # on one step's, so that an unlatched sum can come down again
 _PEAKS = 40
+_OFFSET = 10.0  # added to the peaks, or those near 0 would steepen the power law without bound
 
 
 def relative_sd(sd: Array, nominal: Array) -> Array:
@@ -52,9 +53,10 @@ def cusum(state: State, errors: Array, sd: Array, known: Mask, terms: Array) -> 
 
 
 def peak_tail(sums: Sequence[Array]) -> Array:
-    """Fit an exponential tail to the highest peaks of in-domain sums, as a CUSUM's have.
+    """Fit a power law to the highest peaks of in-domain sums, by Hill's estimator.
 
-    Give where it starts, the 95% upper limit of its scale, and its peaks a step.
+    Give where it starts, the 95% upper limit of its exponent, and its peaks a step. Normal errors
+    would give an exponential tail, but a network's grow at rare, large amplitudes.
     """
     series = np.concatenate([np.r_[0, own] for own in sums])
     starts = np.flatnonzero((series[:-1] == 0) & (series[1:] > 0))
@@ -63,12 +65,17 @@ def peak_tail(sums: Sequence[Array]) -> Array:
             f"The calibration records' {len(series) - len(sums):,} steps hold {len(starts)} "
             f"runs of high errors, and the alarm needs more than {_PEAKS}. Give longer records."
         )
-    base, *highest = np.sort(np.maximum.reduceat(series, starts))[-_PEAKS - 1 :]
-    scale = (np.sum(highest) - _PEAKS * base) / special.gammaincinv(_PEAKS, 0.05)
-    return np.array([base, scale, _PEAKS / len(series)])
+    base, *highest = np.sort(np.maximum.reduceat(series, starts))[-_PEAKS - 1 :] + _OFFSET
+    exponent = np.log(np.divide(highest, base)).sum() / special.gammaincinv(_PEAKS, 0.05)
+    return np.array([base, exponent, _PEAKS / len(series)])
 
 
 def cusum_threshold(tail: Array, false_alarms: float, per: int) -> float:
-    """Give the level that in-domain sums pass with this chance in ``per`` steps."""
-    base, scale, rate = tail
-    return float(base + scale * max(0, np.log(rate * per / -np.log1p(-false_alarms))))
+    """Give a level that in-domain sums pass with at most this chance in ``per`` steps.
+
+    Its floor stands for amplitudes too rare for the calibration records to show: it is 100 at 1%
+    per 10,000 steps, as the paper's plain networks need on a simulated chain.
+    """
+    base, exponent, rate = tail
+    wanted = -np.log1p(-false_alarms) / per
+    return float(max(base * max(1, rate / wanted) ** exponent - _OFFSET, 0.1 / np.sqrt(wanted)))

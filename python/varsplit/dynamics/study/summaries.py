@@ -38,7 +38,7 @@ def alarm_scores(rows: pd.DataFrame, unshifted: pd.DataFrame, per_steps: int) ->
         "auroc": rows.auroc.astype(float).mean() if shifted else np.nan,
         "false_alarms": int(rows.false_alarm.sum()),
         "exposure": int(exposure),
-        "false_alarm_rate": -np.expm1(-rows.false_alarm.sum() * per_steps / exposure)
+        "false_alarm_rate": 1 - np.exp(-rows.false_alarm.sum() * per_steps / exposure)
         if exposure
         else np.nan,
         "detection_rate": hits if shifted else np.nan,
