@@ -59,7 +59,7 @@ def main() -> None:
             out,
             *(f"--metric={name}" for name in METRICS),
         ]
-        everything = ["--lower-is-better=fp", "--lower-is-better=fn", "--target=f1=0.89"]
+        everything = ["--lower-is-better=fp", "--lower-is-better=fn", "--target=f1=0.97"]
         everything += ["--margin=f1=0.005", "--contrast=masking: TL Free vs TL Free Masked"]
         row("six metrics, everything on, to PDF", *six, *everything)
         row("six metrics, `--no-pooled`, to PDF", *six, "--no-pooled")

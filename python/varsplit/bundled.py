@@ -10,7 +10,7 @@ def bundled(name: str) -> Path:
 
 
 def example_table() -> Path:
-    """Give the path of the example table: 1,296 simulated runs with six metrics.
+    """Give the path of the example table: 1,296 runs on simulated waveforms.
 
     Examples
     --------

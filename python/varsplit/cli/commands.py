@@ -289,7 +289,7 @@ def demo(out: o.Out = Path("out/demo")) -> None:
         ["f1", "precision", "recall", "tp", "fp", "fn"],
         out,
         lower_is_better=["fp", "fn"],
-        target=["f1=0.89"],
+        target=["f1=0.97"],
     )
 
 

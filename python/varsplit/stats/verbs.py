@@ -85,8 +85,8 @@ def analyze(
     --------
     >>> import varsplit
     >>> fit = varsplit.analyze(varsplit.example_table(), metrics=["f1"], pooled=False)
-    >>> fit.ranks.query("amount == 12 and standing == 'best'").model.item()
-    'Standard'
+    >>> fit.ranks.query("amount == 1 and model == 'Standard'").standing.item()
+    'behind'
     """
     options = _options(locals(), "runs", "formula")
     if formula is None:
