@@ -80,7 +80,7 @@ row_quantiles <- function(draws, tail) {
 has_converged <- function(rhat, ess) rhat < 1.01 & ess >= 400
 
 # Lengthens the chains, thinning to the same number of draws, until they have converged.
-run_to_convergence <- function(sampler, cells, thinnings = c(3, 4, 6, 8, 12, 16, 24)) {
+run_to_convergence <- function(sampler, cells, thinnings = c(2, 3, 4, 5, 6, 8, 12, 16)) {
   diagnose <- function(measure, rows = TRUE) {
     suppressWarnings(apply(draws[,, rows, , drop = FALSE], 3:4, measure))
   }

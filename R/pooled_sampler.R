@@ -48,7 +48,9 @@ coefficient_sd <- function(state, name) {
 # Accepts or rejects a change to the log SDs: cell by cell, or in the blocks of a term.
 metropolis <- function(state, change, log_prior_ratio, term = NULL) {
   proposed <- state$likelihood(state$log_sd + change)
-  proposed[!is.finite(proposed)] <- -1e100
+  if (!is.finite(sum(proposed))) {
+    proposed[!is.finite(proposed)] <- -1e100
+  }
   gain <- proposed - state$current
   if (!is.null(term)) {
     gain <- crossprod(term$member, gain)
@@ -164,12 +166,9 @@ pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
   start <- rough_log_sds(cells)
   train <- new_component(start$train - centre$train, terms, prior)
   data <- new_component(start$data - centre$data, terms, prior)
-  train$likelihood <- function(log_sd) {
-    restricted_log_likelihood(cells, centre$train + log_sd, centre$data + data$log_sd)
-  }
-  data$likelihood <- function(log_sd) {
-    restricted_log_likelihood(cells, centre$train + train$log_sd, centre$data + log_sd)
-  }
+  likelihood <- log_likelihood_of(cells)
+  train$likelihood <- function(log_sd) likelihood(centre$train + log_sd, centre$data + data$log_sd)
+  data$likelihood <- function(log_sd) likelihood(centre$train + train$log_sd, centre$data + log_sd)
   data$current <- data$likelihood(data$log_sd)
   sweep <- function(state, other, tuning) {
     state$current <- other$current
@@ -178,9 +177,11 @@ pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
     centred_moves(state, terms, prior)
     non_centred_moves(state, terms, prior)
   }
+  # The data SDs are less well known than the training SDs, and mix more slowly.
   iterate <- function(tuning = 0) {
     sweep(train, data, tuning)
     sweep(data, train, tuning)
+    sweep(data, data, tuning)
   }
   snapshot <- function(state, centre) {
     rbind(
@@ -190,7 +191,7 @@ pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
       state$cell_scale
     )
   }
-  for (iteration in 1:250) {
+  for (iteration in 1:200) {
     iterate(tuning = 1 / sqrt(iteration))
   }
   function(kept, thin) {

@@ -84,3 +84,12 @@ test_that("too few cells, or chains that do not converge, are said so", {
   )
   expect_match(said(analyze(alike(), "y"), "caution"), "did not converge for y")
 })
+
+test_that("the short likelihood of equal samples is the general one, up to a constant", {
+  withr::local_seed(77)
+  cells <- view_of(simulated_runs(c(A = 0, B = 3), sd_data = 2))$sums$cells
+  train <- matrix(rnorm(10), 2)
+  data <- matrix(rnorm(10), 2)
+  gap <- log_likelihood_of(cells)(train, data) - restricted_log_likelihood(cells, train, data)
+  expect_equal(gap - gap[, 1], 0 * gap)
+})

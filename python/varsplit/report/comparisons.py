@@ -158,7 +158,7 @@ def draw_ranks(views: Sequence[View]) -> Figure:
                 np.arange(len(places) + 1) - 0.5, np.arange(len(table) + 1) - 0.5, chances,
                 cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=0.5,
             )  # fmt: skip
-            for y, x in np.argwhere(chances >= 0.005) if len(places) <= 26 else []:
+            for y, x in np.argwhere(chances >= 0.005) if len(places) <= 16 else []:
                 axes.text(
                     x, y, numbers.percent(chances[y, x])[:-1], ha="center", va="center_baseline",
                     color="white" if chances[y, x] > 0.55 else "black", in_layout=False,
