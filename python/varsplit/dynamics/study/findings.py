@@ -83,11 +83,11 @@ def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
     overall = scores("cusum", False)
     if overall["exposure"]:
         said.append(
-            f"It raises {_counted(int(overall['false_alarms']), 'false alarm')} in "
+            f"The CUSUM raises {_counted(int(overall['false_alarms']), 'false alarm')} in "
             f"{overall['exposure']:,} in-domain steps, at a stated rate of "
             f"{100 * scheme.false_alarms:g}% per {scheme.per_steps:,}."
         )
-    return " ".join(said) if len(said) > 1 else said[0].replace("It raises", "The CUSUM raises")
+    return " ".join(said)
 
 
 def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) -> str:
