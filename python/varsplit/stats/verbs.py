@@ -93,8 +93,10 @@ def analyze(
         return run_verb("analyze", runs, options)
     with opened(runs, options) as table:
         roles = {"model": model, "amount": amount, "sample": sample, "init": init}
+        # The analysis forks, which is far cheaper before pymer4 has filled R's memory.
+        analysis = call("analyze", table, **options)
         mixed, models = fit_formula(table, formula, by, [*filter(None, roles.values())], level)
-        return fetch(call("with_formula", call("analyze", table, **options), mixed), models)
+        return fetch(call("with_formula", analysis, mixed), models)
 
 
 def paired(

@@ -126,5 +126,8 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
 
 
 def _span(ratios: pd.Series) -> str:
-    ends = (f"{x:.2f}" if 0.1 <= x < 100 else number(x, 2) for x in (ratios.min(), ratios.max()))
-    return " to ".join(dict.fromkeys(ends))
+    def text(ratio: float) -> str:
+        decimals = 4 if abs(ratio - 1) < 0.005 else 2
+        return f"{ratio:.{decimals}f}" if 0.1 <= ratio < 100 else number(ratio, 2)
+
+    return " to ".join(dict.fromkeys([text(ratios.min()), text(ratios.max())]))

@@ -64,17 +64,17 @@ def detection(result: Result) -> Iterator[Block]:
         "Model": own.model,
         "Case": own.case,
         "n": map(label, own.trajectories),
-        "AUROC of SD": map(_fixed, sd.auroc),
-        "Relative false": false(relative),
-        "Relative F1": map(_fixed, relative.f1),
-        "Largest false": false(sd),
-        "Largest F1": map(_fixed, sd.f1),
-        "CUSUM false": (
+        "AUROC\nof SD": map(_fixed, sd.auroc),
+        "Relative\nfalse": false(relative),
+        "Relative\nF1": map(_fixed, relative.f1),
+        "Largest\nfalse": false(sd),
+        "Largest\nF1": map(_fixed, sd.f1),
+        "CUSUM\nfalse": (
             label(n) * bool(e) for n, e in zip(own.false_alarms, own.exposure, strict=True)
         ),
-        "CUSUM found": map(observed, own.detection_rate),
-        "CUSUM delay": map(number, own.delay),
-        "CUSUM F1": map(_fixed, own.f1),
+        "CUSUM\nfound": map(observed, own.detection_rate),
+        "CUSUM\ndelay": map(number, own.delay),
+        "CUSUM\nF1": map(_fixed, own.f1),
     }
     yield heading("Detection")
     yield from table(
