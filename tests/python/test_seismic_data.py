@@ -262,3 +262,10 @@ def test_a_region_may_cross_the_date_line():
         False,
         False,
     ]
+
+
+def test_origin_times_in_a_local_format_are_refused(synthetic_folder, tmp_path):
+    table = pd.read_csv(synthetic_folder / "metadata.csv")
+    table.assign(source_origin_time="10/05/2008 08:51").to_csv(tmp_path / "local.csv", index=False)
+    with pytest.raises(varsplit.InputError, match='holds "10/05/2008 08:51" in row 2'):
+        read_catalogue([(tmp_path / "local.csv", synthetic_folder / "waveforms.hdf5")])

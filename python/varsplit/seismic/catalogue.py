@@ -109,10 +109,20 @@ def _read_pair(metadata: Path, waveforms: Path) -> pd.DataFrame:
         s=table.s * RATE / rate,
         noise=noise.astype(bool),
         station=table.network.fillna("") + "." + table.station,
-        origin=pd.to_datetime(table.origin, format="ISO8601", utc=True, errors="coerce").astype(
-            "datetime64[us, UTC]"
-        ),
+        origin=_times(table.origin, metadata),
     )
+
+
+def _times(text: pd.Series, path: Path) -> pd.Series:
+    """Read origin times. A stray bad one is unknown, but another format would blind the audit."""
+    times = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    wrong = text.notna() & times.isna()
+    if wrong.sum() > 0.01 * text.notna().sum():
+        raise InputError(
+            f'{path}: source_origin_time holds "{text[wrong].iloc[0]}" in row {_first_row(wrong)}. '
+            "Write times as in 2008-05-10T08:51:12.5."
+        )
+    return times.astype("datetime64[us, UTC]")
 
 
 def _read_metadata(path: Path) -> tuple[pd.DataFrame, bool]:
