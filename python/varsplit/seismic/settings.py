@@ -114,4 +114,4 @@ class Training(Settings):
     frozen: bool = False
     masked: bool = False
     weights: str | None = None
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["float32", "bfloat16"] = "float32"

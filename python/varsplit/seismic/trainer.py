@@ -134,7 +134,6 @@ class SeismicTrainer(Trainer):
         on_validation = candidate_picks(stack, data.waveforms, validation, scheme.pick_distance)
         test = np.flatnonzero(self.target.traces.split == "test")
         on_test = candidate_picks(stack, self.target.waveforms, test, scheme.pick_distance)
-        precision = str(training.choose_dtype(scheme.precision, device)).removeprefix("torch.")
         outcomes = []
         for learner, validated, tested in zip(learners, on_validation, on_test, strict=True):
             clusters = data.traces.cluster[learner.rows] if data is self.target else ()
@@ -144,7 +143,7 @@ class SeismicTrainer(Trainer):
                 "training_traces": len(learner.rows),
                 "clusters": " ".join(map(str, sorted(set(clusters)))),
                 "sample_id": f"s{digest(learner.rows.tolist())[:8]}",
-                "computed_in": f"{device.type} {precision}",
+                "computed_in": f"{device.type} {scheme.precision}",
             }
             artefacts = {
                 WEIGHTS: to_checkpoint(learner.network),

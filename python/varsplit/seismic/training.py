@@ -60,11 +60,7 @@ class Learner:
         )
 
 
-def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """Resolve "auto" to bfloat16 only where it was measured faster, with the same scores."""
-    if precision == "auto":
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if native else torch.float32
+def choose_dtype(precision: str) -> torch.dtype:
     return torch.bfloat16 if precision == "bfloat16" else torch.float32
 
 
@@ -72,7 +68,7 @@ def stack_size(settings: Training, device: torch.device) -> int:
     """Give how many networks to train at once. On a CPU, larger stacks overflow the caches."""
     if device.type != "cpu":
         return max(1, 1024 // settings.batch_size)
-    return 4 if choose_dtype(settings.precision, device) == torch.bfloat16 else 2
+    return 4 if settings.precision == "bfloat16" else 2
 
 
 def gaussian_labels(picks: Tensor, sd: float) -> Tensor:
@@ -113,7 +109,7 @@ def train(
     device: torch.device,
 ) -> None:
     """Train until every learner has stopped. A learner that stops leaves the stack."""
-    dtype = choose_dtype(settings.precision, device)
+    dtype = choose_dtype(settings.precision)
     active = list(learners)
     stack = {
         name: tensor.to(device) for name, tensor in join([one.network for one in active]).items()
