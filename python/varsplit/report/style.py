@@ -86,8 +86,11 @@ def house_style(families: Sequence[str]) -> Iterator[None]:
 
 
 def model_style(view: View, model: object) -> dict[str, Any]:
-    """Give a model's colour and marker, which together differ for the first 35 models."""
-    index = view.models.index(model) if model in view.models else 0
+    return series_style(view.models.index(model) if model in view.models else 0)
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """Give a colour and a marker, which together differ for the first 35 series."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 

@@ -1,7 +1,6 @@
 """The dynamics study's own part of the report."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,12 +19,12 @@ from varsplit.report.numbers import label, number, observed
 from varsplit.report.style import (
     COLOURS,
     GREY,
-    MARKERS,
     add_legend,
     key,
     log_scale,
     name_rows,
     panel_grid,
+    series_style,
     short,
     whiskers,
 )
@@ -42,10 +41,6 @@ _METHODS = {
     "arx_hindsight": "Hindsight ARX",
 }
 _MOST_PANELS, _MOST_EXAMPLES = 12, 2
-
-
-def _style(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
 def _fixed(value: float) -> str:
@@ -156,12 +151,14 @@ def _ratios(tests: pd.DataFrame) -> Figure:
         for index, model in enumerate(models):
             own = rows[rows.model == model]
             places = own.candidate.map(methods.index) + 0.7 * ((index + 0.5) / len(models) - 0.5)
-            whiskers(axes, places, np.exp(own[["estimate", "lower", "upper"]]), **_style(index))
+            whiskers(
+                axes, places, np.exp(own[["estimate", "lower", "upper"]]), **series_style(index)
+            )
         axes.axvline(1, color=GREY, linewidth=0.6)
         log_scale(axes, "x")
         name_rows(axes, [_METHODS[method] for method in methods])
         axes.tick_params(labelleft=axes.get_subplotspec().is_first_col())  # type: ignore[union-attr]
-    add_legend(figure, [key(model, **_style(index)) for index, model in enumerate(models)])
+    add_legend(figure, [key(model, **series_style(index)) for index, model in enumerate(models)])
     return figure
 
 
@@ -171,11 +168,13 @@ def _bands(bands: pd.DataFrame) -> Figure:
     for axes, rows in panels:
         for index, method in enumerate(shown):
             own = rows[rows.method == method].groupby("band")
-            axes.plot(own.amplitude.first(), own.mse.agg(geometric_mean), **_style(index))
+            axes.plot(own.amplitude.first(), own.mse.agg(geometric_mean), **series_style(index))
         log_scale(axes, "x")
         log_scale(axes, "y")
         axes.set(xlabel="amplitude", ylabel="squared error")
-    add_legend(figure, [key(_METHODS[name], **_style(index)) for index, name in enumerate(shown)])
+    add_legend(
+        figure, [key(_METHODS[name], **series_style(index)) for index, name in enumerate(shown)]
+    )
     return figure
 
 

@@ -18,7 +18,7 @@ def geometric_mean(values: pd.Series) -> float:
 
 def grouped(rows: pd.DataFrame, *keys: str) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Group in order of appearance, by cell and then by ``keys``."""
-    names = [*(name for name in CELL if name in rows), *keys]
+    names = [*CELL, *keys]
     for labels, own in rows.groupby(names, sort=False, dropna=False):
         yield dict(zip(names, labels, strict=True)), own
 
@@ -74,10 +74,7 @@ def tests(trajectories: pd.DataFrame, by_network: bool, level: float) -> pd.Data
     """Test log errors after the shift: all methods against nominal, and adaptive against ARX."""
     found = []
     for labels, own in grouped(trajectories, "case"):
-        network = own[[name for name in ("sample", "init") if name in own]]
-        unit = (
-            network.groupby(list(network), dropna=False).ngroup() if by_network else own.trajectory
-        )
+        unit = own.groupby(["sample", "init"]).ngroup() if by_network else own.trajectory
         scores = np.log(own.mse_after.astype(float).clip(1e-300))
         long = pd.DataFrame({"unit": unit, "method": own.method, "score": scores})
         if long.unit.nunique() < 2:
