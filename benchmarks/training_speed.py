@@ -4,7 +4,8 @@
 
 FOLDER is a SeisBench data set; the default is a synthetic one. Each side runs as one process on
 each core, with batches of 32 and its traces cached in memory. SeisBench runs as it comes, and
-again inside varsplit's workers, whose allocator settings help it too.
+again inside varsplit's workers, whose allocator settings help it too. With a GPU, varsplit is one
+process, and SeisBench also runs as one, with a loading process on each core.
 """
 
 import os
@@ -17,8 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from loky import ProcessPoolExecutor
-from varsplit.experiment.device import choose_device
+from loky import ProcessPoolExecutor, cpu_count
+from varsplit.experiment.device import CPU, choose_device
 from varsplit.experiment.executors import LocalWorkers, default_workers
 from varsplit.seismic import training
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files
@@ -29,6 +30,7 @@ from varsplit.seismic.waveforms import Waveforms
 
 BATCH = 32
 WINDOWS = 5120
+ON_GPU = choose_device() != CPU
 
 
 def ours(folder: Path, precision: str) -> float:
@@ -44,14 +46,14 @@ def ours(folder: Path, precision: str) -> float:
             for seed in range(size)
         ]
         settings = Training(batch_size=BATCH, precision=precision, epoch_steps=steps, max_epochs=1)
-        training.train(learners, Waveforms(catalogue), rows[:1], settings, device)
+        training.train(learners, Waveforms(catalogue, device), rows[:1], settings)
         return steps * size * BATCH / (time.perf_counter() - start)
 
     run(2)
-    return run(3 * WINDOWS // BATCH // size)
+    return run((40 if ON_GPU else 3) * WINDOWS // BATCH // size)
 
 
-def seisbench(folder: Path, precision: str) -> float:
+def seisbench(folder: Path, precision: str, loaders: int = 0) -> float:
     os.environ["SEISBENCH_CACHE_ROOT"] = tempfile.mkdtemp(dir=os.environ["SCRATCH"])
     import seisbench.data
     import seisbench.generate as generate
@@ -75,7 +77,12 @@ def seisbench(folder: Path, precision: str) -> float:
             ]
         )
         sampler = torch.utils.data.RandomSampler(generator, num_samples=steps * BATCH)
-        for batch in torch.utils.data.DataLoader(generator, BATCH, sampler=sampler):
+        loading = {"num_workers": loaders, "multiprocessing_context": "fork", "pin_memory": True}
+        if loaders:
+            data.preload_waveforms()
+        for batch in torch.utils.data.DataLoader(
+            generator, BATCH, sampler=sampler, **(loading if loaders else {})
+        ):
             with torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16"):
                 predicted = model(batch["X"].to(device))
             loss = -(batch["y"].to(device) * torch.log(predicted + 1e-5)).mean(-1).sum(-1).mean()
@@ -86,7 +93,7 @@ def seisbench(folder: Path, precision: str) -> float:
         return steps * BATCH / (time.perf_counter() - start)
 
     run(2)
-    return run(WINDOWS // BATCH)
+    return run((4 if loaders else 1) * WINDOWS // BATCH)
 
 
 def main() -> None:
@@ -97,22 +104,23 @@ def main() -> None:
             write_synthetic(
                 Synthetic(region=Region(south=0, north=6, west=0, east=6), world=9), folder
             )
-        count = default_workers()
+        count, cores = default_workers(), cpu_count()
         with (
             LocalWorkers(count) as workers,
-            ProcessPoolExecutor(count, env={"OMP_NUM_THREADS": "1"}) as plain,
+            ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1"}) as plain,
         ):
+            helped = partial(seisbench, loaders=cores - 1 if ON_GPU else 0)
             cases = {
-                "SeisBench, float32": (plain, seisbench, "float32"),
-                "SeisBench in our workers, float32": (workers, seisbench, "float32"),
-                "SeisBench in our workers, bfloat16": (workers, seisbench, "bfloat16"),
-                "varsplit, float32": (workers, ours, "float32"),
-                "varsplit, bfloat16": (workers, ours, "bfloat16"),
+                "SeisBench, float32": (plain, cores, seisbench, "float32"),
+                "SeisBench in our workers, float32": (workers, count, helped, "float32"),
+                "SeisBench in our workers, bfloat16": (workers, count, helped, "bfloat16"),
+                "varsplit, float32": (workers, count, ours, "float32"),
+                "varsplit, bfloat16": (workers, count, ours, "bfloat16"),
             }
             rates = {name: [] for name in cases}
             for _ in range(3):
-                for name, (place, side, precision) in cases.items():
-                    rates[name].append(sum(place.map(partial(side, folder), [precision] * count)))
+                for name, (place, copies, side, precision) in cases.items():
+                    rates[name].append(sum(place.map(partial(side, folder), [precision] * copies)))
         medians = {name: statistics.median(found) for name, found in rates.items()}
         for name, rate in medians.items():
             print(f"| {name} | {rate:.0f} | {rate / medians['SeisBench, float32']:.2f} |")

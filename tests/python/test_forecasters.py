@@ -50,7 +50,7 @@ def test_the_papers_networks_come_within_twice_a_tuned_arx(records, kind):
 @pytest.mark.parametrize("window", [32, 128])
 def test_the_receptive_field_is_the_window(records, kind, window):
     forecaster = train(records, network=kind, windows=[window], steps=2, lags=0)
-    network = forecaster.network.double()
+    network = forecaster.network.cpu().double()
     rows = torch.randn(1, 200, 2, dtype=torch.float64, requires_grad=True)
     network(rows, lambda values: values)[0][0, 0, 150 - window + 1].sum().backward()
     assert rows.grad[0].abs().sum(1).nonzero()[:, 0].tolist() == list(range(151 - window, 151))
@@ -59,6 +59,7 @@ def test_the_receptive_field_is_the_window(records, kind, window):
 @pytest.mark.parametrize("kind", KINDS)
 def test_shared_passes_have_the_distribution_of_a_plain_loop(records, kind):
     forecaster = train(records, network=kind, steps=50, lags=0)
+    forecaster.network.cpu()
     rows, count = rows_of(forecaster, records[4])[:60], 3000
     sampler = Sampler(forecaster, count, 0)
     shared = np.concatenate([sampler.draw(part)[0] for part in (rows[:50], rows[50:])], axis=1)
@@ -123,7 +124,7 @@ def test_the_true_motion_balances_and_another_stiffness_does_not():
         channels = Channels.learnt([record], ["x1"], ["force"], 1)
         scaled = channels.scaled(record, 1)
         predicted, rows = torch.tensor(scaled[None, 1:, :1]), torch.tensor(channels.rows(scaled))
-        balance = Balance(build(Simulation()), channels)
+        balance = Balance(build(Simulation()), channels, predicted)
         losses.append(balance.loss(predicted, rows[None], torch.tensor([0.01])).item())
     assert losses[0] < 1e-3 * losses[1]
 

@@ -15,8 +15,6 @@ from varsplit.seismic.predict import candidate_picks
 from varsplit.seismic.settings import Training
 from varsplit.seismic.waveforms import Waveforms
 
-CPU = torch.device("cpu")
-
 
 @pytest.fixture(scope="module")
 def peer(tmp_path_factory):
@@ -50,7 +48,7 @@ def learners(seeds, sizes=(8, 8, 8)):
 
 def trained(group, waveforms, **settings):
     settings = Training(**{"batch_size": 4, "max_epochs": 2, "precision": "float32", **settings})
-    training.train(group, waveforms, np.arange(30, 34), settings, CPU)
+    training.train(group, waveforms, np.arange(30, 34), settings)
     return group
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import varsplit
-from varsplit.seismic import splits, waveforms
+from varsplit.seismic import resident, splits
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.overlap import overlap_table
 from varsplit.seismic.settings import Region, Splits, Synthetic
@@ -155,13 +155,17 @@ def test_faulty_metadata_are_refused_with_the_cause(tmp_path, table, message):
 
 
 def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatch):
-    monkeypatch.setattr(waveforms, "CACHE_BYTES", 500_000)
-    reader = Waveforms(target)
     rows = np.flatnonzero(~target.noise)
-    _, picks = reader.windows(rows, np.random.default_rng(0).random(len(rows)), TRAINING_SPAN)
+    offsets = np.random.default_rng(0).random(len(rows))
+    windows, picks = Waveforms(target).windows(rows, offsets, TRAINING_SPAN)
     assert np.histogram(picks[:, 0], [100, 800, 1500, 2200, 2802])[0].sum() == len(rows)
     assert np.histogram(picks[:, 0], [100, 800, 1500, 2200, 2802])[0].min() > 5
-    assert 0 < sum(trace.nbytes for trace in reader._cache.values()) <= 500_000
+    monkeypatch.setattr(resident, "CPU_BYTES", 500_000)
+    reader = Waveforms(target)
+    for place in np.tile(np.arange(len(rows)), 2)[:, None]:
+        assert reader.windows(rows[place], offsets[place], TRAINING_SPAN)[0].equal(windows[place])
+    one_batch = reader.read(0).nbytes
+    assert 0 < reader._resident.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
 
 
 def test_the_ends_are_the_balanced_test_set_and_no_source_is_in_two_splits(target):

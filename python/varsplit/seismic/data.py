@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
+from varsplit.experiment.device import choose_device
 from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
@@ -39,7 +40,7 @@ class Prepared:
 
 @lru_cache(maxsize=2)
 def _open(path: Path) -> Waveforms:
-    return Waveforms(pd.read_parquet(path))
+    return Waveforms(pd.read_parquet(path), choose_device())
 
 
 def usable_traces(

@@ -125,10 +125,9 @@ class SeismicTrainer(Trainer):
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
-        device = choose_device()
         learners = [self._learner(job) for job in jobs]
         validation = self._rows(jobs[0], "validation")
-        training.train(learners, data.waveforms, validation, scheme, device)
+        training.train(learners, data.waveforms, validation, scheme)
         stack = join([learner.network for learner in learners])
         # A baseline's threshold comes from its own validation data, so it never sees the target.
         on_validation = candidate_picks(stack, data.waveforms, validation, scheme.pick_distance)
@@ -143,7 +142,7 @@ class SeismicTrainer(Trainer):
                 "training_traces": len(learner.rows),
                 "clusters": " ".join(map(str, sorted(set(clusters)))),
                 "sample_id": f"s{digest(learner.rows.tolist())[:8]}",
-                "computed_in": f"{device.type} {scheme.precision}",
+                "computed_in": f"{data.waveforms.device.type} {scheme.precision}",
             }
             artefacts = {
                 WEIGHTS: to_checkpoint(learner.network),

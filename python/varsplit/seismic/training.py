@@ -8,14 +8,14 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from varsplit.experiment.device import choose_device
+from varsplit.experiment.device import Replayed, adam, exact_kernels
 from varsplit.experiment.trainer import DivergedError
 from varsplit.seismic.phasenet import (
     WINDOW,
@@ -96,9 +96,9 @@ def fixed_windows(
 
 def evaluate(stack: Stack, windows: Tensor, dtype: torch.dtype) -> Tensor:
     """Run every network of a stack on the same windows."""
-    head = stack["out.bias"]
-    with torch.no_grad():
-        return forward(stack, windows.to(head.device, dtype)[:, None].expand(-1, len(head), -1, -1))
+    stack = {name: tensor.to(windows.device) for name, tensor in stack.items()}
+    with torch.no_grad(), exact_kernels():
+        return forward(stack, windows.to(dtype)[:, None].expand(-1, len(stack["out.bias"]), -1, -1))
 
 
 def train(
@@ -106,18 +106,16 @@ def train(
     waveforms: Waveforms,
     validation: NDArray[np.int64],
     settings: Training,
-    device: torch.device,
 ) -> None:
     """Train until every learner has stopped. A learner that stops leaves the stack."""
-    dtype = choose_dtype(settings.precision)
     active = list(learners)
-    stack = {
-        name: tensor.to(device) for name, tensor in join([one.network for one in active]).items()
-    }
+    joined = join([one.network for one in active])
+    stack = {name: tensor.to(waveforms.device) for name, tensor in joined.items()}
     optimiser = _adam(stack, settings)
+    descend = Replayed(partial(_descend, stack, optimiser, settings))
     step = 0
     while active:
-        _step(stack, optimiser, active, waveforms, settings, dtype)
+        descend(*_next_batch(active, waveforms, settings.batch_size))
         step += 1
         due = [
             index
@@ -126,7 +124,7 @@ def train(
         ]
         if not due:
             continue
-        losses = _validation_losses(select(stack, due), waveforms, validation, settings, dtype)
+        losses = _validation_losses(select(stack, due), waveforms, validation, settings)
         # Some kernels multiply a neighbour's channels by zero, which passes on a NaN. The runner
         # answers this error by training the whole stack again, one network at a time.
         if not all(map(math.isfinite, losses)):
@@ -136,6 +134,7 @@ def train(
         staying = [index for index, one in enumerate(active) if not one.is_finished(settings)]
         if 0 < len(staying) < len(active):
             stack, optimiser = _shrink(stack, optimiser, staying, settings)
+            descend = Replayed(partial(_descend, stack, optimiser, settings))
         active = [active[index] for index in staying]
 
 
@@ -149,7 +148,7 @@ def _adam(stack: Stack, settings: Training) -> torch.optim.Adam:
         for name, tensor in stack.items()
         if is_trainable(name, settings.frozen)
     ]
-    return torch.optim.Adam(weights, settings.learning_rate, fused=True)
+    return adam(weights, settings.learning_rate)
 
 
 def _shrink(
@@ -166,42 +165,35 @@ def _shrink(
     return stack, optimiser
 
 
-def _step(
-    stack: Stack,
-    optimiser: torch.optim.Adam,
-    learners: Sequence[Learner],
-    waveforms: Waveforms,
-    settings: Training,
-    dtype: torch.dtype,
-) -> None:
-    device = stack["out.bias"].device
-    batches = [learner.next_batch(settings.batch_size) for learner in learners]
+def _next_batch(
+    learners: Sequence[Learner], waveforms: Waveforms, size: int
+) -> tuple[Tensor, Tensor]:
+    """Give windows and their picks, by place in the batch and network."""
+    batches = [learner.next_batch(size) for learner in learners]
     rows, offsets = (np.stack(part, axis=1).ravel() for part in zip(*batches, strict=True))
     windows, picks = waveforms.windows(rows, offsets, TRAINING_SPAN)
-    shape = (settings.batch_size, len(learners), 3, WINDOW)
-    labels = gaussian_labels(
-        torch.tensor(picks, dtype=torch.float32, device=device), settings.label_sd
-    )
-    output = forward(stack, windows.to(device, dtype).view(shape), True, settings.frozen)
+    return windows.view(size, -1, 3, WINDOW), windows.new_tensor(picks).view(size, -1, 2)
+
+
+def _descend(
+    stack: Stack, optimiser: torch.optim.Adam, settings: Training, windows: Tensor, picks: Tensor
+) -> None:
     optimiser.zero_grad()
-    cross_entropy(output, labels.view(shape)).sum().backward()  # type: ignore[no-untyped-call]
+    with exact_kernels():
+        output = forward(stack, windows.to(choose_dtype(settings.precision)), True, settings.frozen)
+        loss = cross_entropy(output, gaussian_labels(picks, settings.label_sd))
+        loss.sum().backward()  # type: ignore[no-untyped-call]
     optimiser.step()
 
 
 def _validation_losses(
-    stack: Stack,
-    waveforms: Waveforms,
-    rows: NDArray[np.int64],
-    settings: Training,
-    dtype: torch.dtype,
+    stack: Stack, waveforms: Waveforms, rows: NDArray[np.int64], settings: Training
 ) -> list[float]:
-    device = stack["out.bias"].device
-    total = torch.zeros(len(stack["out.bias"]), device=device)
+    total = torch.zeros(len(stack["out.bias"]), device=waveforms.device)
     for windows, picks in fixed_windows(waveforms, rows, settings.batch_size):
-        labels = gaussian_labels(
-            torch.tensor(picks, dtype=torch.float32, device=device), settings.label_sd
-        )
-        total += len(windows) * cross_entropy(evaluate(stack, windows, dtype), labels[:, None])
+        labels = gaussian_labels(windows.new_tensor(picks), settings.label_sd)
+        output = evaluate(stack, windows, choose_dtype(settings.precision))
+        total += len(windows) * cross_entropy(output, labels[:, None])
     return (total / len(rows)).tolist()
 
 
@@ -209,14 +201,14 @@ def _validation_losses(
 def seconds_per_window(waveforms: Waveforms, settings: Training) -> float:
     """Time a few steps on one thread, as a worker would run them."""
     brief = settings.model_copy(update={"max_epochs": 1, "epoch_steps": 4, "learning_rate": 1e-9})
-    device, threads = choose_device(), torch.get_num_threads()
+    threads = torch.get_num_threads()
     rows = np.arange(min(64, len(waveforms.catalogue)))
-    size = stack_size(settings, device)
+    size = stack_size(settings, waveforms.device)
 
     def timed() -> float:
         learners = [Learner(new_network(0), rows, np.random.default_rng(0)) for _ in range(size)]
         start = time.perf_counter()
-        train(learners, waveforms, rows[:1], brief, device)
+        train(learners, waveforms, rows[:1], brief)
         return time.perf_counter() - start
 
     torch.set_num_threads(1)

@@ -1,6 +1,5 @@
 """Read a catalogue's traces on demand, and cut windows from them."""
 
-import math
 from fractions import Fraction
 from typing import Any
 
@@ -12,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.signal import resample_poly
 
 from varsplit.errors import InputError
+from varsplit.experiment.device import CPU
 from varsplit.seismic.phasenet import RATE, WINDOW
-
-CACHE_BYTES = 512 * 2**20
+from varsplit.seismic.resident import Resident
 
 # Where P may fall in a window, in samples. At a fixed place, the network would learn the place.
 TRAINING_SPAN = (100, WINDOW - 200)
@@ -22,10 +21,10 @@ TESTING_SPAN = (5 * RATE, 15 * RATE)
 
 
 class Waveforms:
-    """Traces as float32 arrays of Z, N, E x time at 100 Hz. The first 512 MB stay in memory."""
+    """Traces as float32 arrays of Z, N, E x time at 100 Hz, and their windows on a device."""
 
-    def __init__(self, catalogue: pd.DataFrame) -> None:
-        self.catalogue = catalogue
+    def __init__(self, catalogue: pd.DataFrame, device: torch.device = CPU) -> None:
+        self.catalogue, self.device = catalogue, device
         self._columns = {
             name: catalogue[name].array
             for name in ("file", "name", "components", "time_first", "rate")
@@ -33,17 +32,7 @@ class Waveforms:
         self._picks = catalogue[["p", "s"]].to_numpy()
         self._files: dict[str, Any] = {}
         self._buckets: dict[tuple[str, str], Any] = {}
-        self._cache: dict[int, NDArray[np.float32]] = {}
-        self._cached_bytes = 0
-
-    def trace(self, row: int) -> NDArray[np.float32]:
-        if row in self._cache:
-            return self._cache[row]
-        trace = self.read(row)
-        if self._cached_bytes + trace.nbytes <= CACHE_BYTES:
-            self._cache[row] = trace
-            self._cached_bytes += trace.nbytes
-        return trace
+        self._resident = Resident(len(catalogue), device)
 
     def read(self, row: int) -> NDArray[np.float32]:
         """Read a trace from its file. A trace that cannot be used raises an error that says why."""
@@ -104,27 +93,17 @@ class Waveforms:
         Each offset, from 0 to 1, chooses among the crops that put P within ``span``, as far as
         the trace allows. A short trace is padded with zeros, and a dead channel stays zero.
         """
-        samples = np.empty((len(rows), 3, WINDOW), np.float32)
-        picks = self._picks[rows]
-        for index, (row, offset, p) in enumerate(
-            zip(rows.tolist(), offsets.tolist(), picks[:, 0].tolist(), strict=True)
-        ):
-            trace = self.trace(row)
-            first, last = 0.0, max(0.0, trace.shape[1] - WINDOW)
-            if not math.isnan(p):
-                first, last = (min(max(p - place, 0), last) for place in span[::-1])
-            start = round(first + offset * (last - first))
-            crop = trace[:, start : start + WINDOW]
-            samples[index, :, : crop.shape[1]] = crop
-            if crop.shape[1] < WINDOW:
-                samples[index, :, crop.shape[1] :] = crop.mean(axis=1, keepdims=True)
-            picks[index] -= start
-        windows = torch.from_numpy(samples)
+        self._resident.load(rows, self.read)
+        picks, latest = self._picks[rows], self._resident.lengths[rows] - WINDOW
+        first, last = ((picks[:, 0] - place).clip(0, latest) for place in span[::-1])
+        first, last = np.fmax(first, 0), np.fmin(last, latest)  # anywhere, without a pick
+        starts = np.rint(first + offsets * (last - first)).astype(np.int64)
+        windows = self._resident.crops(rows, starts)
         # Less its first sample, a constant channel is exactly zero, whatever the rounding.
         windows -= windows[..., :1].clone()
         windows -= windows.mean(-1, keepdim=True)
         sd = torch.linalg.vector_norm(windows, dim=-1, keepdim=True) / WINDOW**0.5
-        return windows.div_(sd.clamp_(min=1e-20)), picks
+        return windows.div_(sd.clamp_(min=1e-20)), picks - starts[:, None]
 
 
 def problems(catalogue: pd.DataFrame) -> dict[int, str]:

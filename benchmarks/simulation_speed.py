@@ -1,16 +1,14 @@
-"""Time the simulator, dropout sampling and the streaming step beside plain ways, on one core."""
+"""Time the simulator beside SciPy's solve_ivp, on one core."""
 
 import time
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import torch
 import varsplit
 from scipy import integrate, signal
-from varsplit.dynamics.sampling import Sampler
 
-STEPS, TRAJECTORIES, PASSES = 100_000, 100, 48
+STEPS, TRAJECTORIES = 100_000, 100
 
 
 def timed(work: Callable[[], object], repeats: int = 1) -> float:
@@ -70,38 +68,5 @@ def simulation() -> None:
         )
 
 
-@torch.no_grad()
-def plain_passes(forecaster: varsplit.Forecaster, rows: np.ndarray) -> None:
-    windows = torch.tensor(rows, dtype=torch.float32).unfold(0, forecaster.window, 1).mT
-    for batch in windows.split(256):
-        for _ in range(PASSES):
-            forecaster.network(batch, partial(torch.nn.functional.dropout, p=0.1))
-
-
-def sampling() -> None:
-    records = varsplit.simulate(trajectories=3, steps=20_000)
-    for network, window in [(n, w) for n in ("wavenet", "transformer") for w in (32, 64, 128)]:
-        settings = {"network": network, "windows": [window], "steps": 5}
-        forecaster = varsplit.train_forecaster(
-            records[:1], records[1:2], ["x1"], ["force"], **settings
-        )
-        rows = forecaster.channels.rows(forecaster.channels.scaled(records[2], window))
-        ours = timed(partial(Sampler(forecaster, PASSES, 0).advance, rows)) / len(rows)
-        plain = timed(partial(plain_passes, forecaster, rows[: 255 + window])) / 256
-        monitor = varsplit.Monitor.calibrate(forecaster, [records[2].part(0, 3000)])
-        x, force, times = records[2]["x1"], records[2]["force"], []
-        for t in range(1200):
-            start = time.perf_counter()
-            monitor.step(x[t], force[t + 1])
-            times.append(1e3 * (time.perf_counter() - start))
-        median, slow = np.percentile(times[200:], [50, 99])
-        print(
-            f"{network}, window {window}: {1e6 * ours:.0f} µs a step against {1e6 * plain:.0f}, "
-            f"{plain / ours:.0f} times; streaming {median:.2f} ms, 99th percentile {slow:.2f}"
-        )
-
-
 if __name__ == "__main__":
-    torch.set_num_threads(1)
     simulation()
-    sampling()

@@ -1,0 +1,55 @@
+"""Keep traces end to end on the device that trains, so that a batch of crops is one gather."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from varsplit.seismic.phasenet import WINDOW
+
+CPU_BYTES = 512 * 2**20
+GPU_SHARE = 0.25
+
+
+class Resident:
+    """The first traces read stay, up to a limit. Later ones stay only until the next `load`."""
+
+    def __init__(self, count: int, device: torch.device) -> None:
+        self.samples = torch.empty(0, device=device)
+        self.lengths = np.zeros(count, np.int64)
+        self._starts = np.zeros(count, np.int64)
+        self._kept = np.zeros(count, bool)
+        self._used = 0
+
+    def load(self, rows: NDArray[np.int64], read: Callable[[int], NDArray[np.float32]]) -> None:
+        missing = np.unique(rows[~self._kept[rows]])
+        if len(missing) == 0:
+            return
+        traces = [_padded(read(row)) for row in missing.tolist()]
+        sizes = np.array([trace.size for trace in traces])
+        ends, limit = self._used + sizes.cumsum(), self._limit()
+        if ends[-1] > len(self.samples):
+            expected = min(limit, len(self._kept) * sizes.max())
+            self.samples.resize_(max(expected, self._used) + 2 * sizes.sum())
+        self.samples[self._used : ends[-1]] = torch.from_numpy(np.concatenate(traces, axis=None))
+        self._starts[missing], self.lengths[missing] = ends - sizes, sizes // 3
+        self._kept[missing] = ends <= limit
+        self._used = ends[ends <= limit].max(initial=self._used)
+
+    def crops(self, rows: NDArray[np.int64], starts: NDArray[np.int64]) -> Tensor:
+        """Give a window of each trace of the latest `load`, as rows x channel x time."""
+        places = (self._starts[rows] + starts)[:, None] + self.lengths[rows, None] * np.arange(3)
+        return self.samples.unfold(0, WINDOW, 1)[torch.from_numpy(places).to(self.samples.device)]
+
+    def _limit(self) -> int:
+        if not self.samples.is_cuda:
+            return CPU_BYTES // self.samples.element_size()
+        memory = torch.cuda.get_device_properties(self.samples.device).total_memory
+        return int(GPU_SHARE * memory) // self.samples.element_size()
+
+
+def _padded(trace: NDArray[np.float32]) -> NDArray[np.float32]:
+    lacking = WINDOW - trace.shape[1]
+    return np.pad(trace, ((0, 0), (0, lacking)), "mean") if lacking > 0 else trace

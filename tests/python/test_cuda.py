@@ -1,0 +1,173 @@
+"""Every CUDA path against the CPU, or against the same kernels without a replayed graph."""
+
+import numpy as np
+import pytest
+import torch
+import varsplit
+from scipy import stats
+from torch import nn
+from varsplit.dynamics.sampling import Sampler
+from varsplit.dynamics.structures import build
+from varsplit.dynamics.systems import Simulation
+from varsplit.experiment import device
+from varsplit.seismic import resident, training
+from varsplit.seismic.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.phasenet import new_network
+from varsplit.seismic.predict import candidate_picks
+from varsplit.seismic.settings import Training
+from varsplit.seismic.waveforms import TRAINING_SPAN, Waveforms
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+
+CPU, GPU = torch.device("cpu"), torch.device("cuda")
+KINDS = ["wavenet", "transformer"]
+
+
+@pytest.fixture(scope="module")
+def catalogue(synthetic_folder):
+    return read_catalogue(seisbench_files(synthetic_folder)).assign(offset=0.5)
+
+
+@pytest.fixture(scope="module")
+def records():
+    return varsplit.simulate(trajectories=5, steps=3000)
+
+
+def phasenets(waveforms, seeds=(0, 1, 2), dtype=torch.float32, **settings):
+    """Networks with more traces stop later, so the stack shrinks twice."""
+    learners = [
+        training.Learner(
+            {name: tensor.to(dtype) for name, tensor in new_network(seed).items()},
+            np.arange(16 * (seed + 1)),
+            np.random.default_rng(seed),
+        )
+        for seed in seeds
+    ]
+    settings = Training(**{"batch_size": 4, "max_epochs": 2, **settings})
+    training.train(learners, waveforms, np.arange(60, 66), settings)
+    return [learner.network for learner in learners]
+
+
+def forecaster(records, kind, **settings):
+    data = (records[:3], records[3:4], ["x1"], ["force"])
+    return varsplit.train_forecaster(
+        *data, network=kind, lags=0, structure=build(Simulation()), **settings
+    )
+
+
+def rows_of(forecaster, record):
+    return forecaster.channels.rows(forecaster.channels.scaled(record, 1))
+
+
+@pytest.mark.parametrize("share", [0.25, 1e-5])
+def test_windows_are_the_cpus_whether_or_not_their_traces_stay(catalogue, monkeypatch, share):
+    monkeypatch.setattr(resident, "GPU_SHARE", share)
+    readers, rng = [Waveforms(catalogue, place) for place in (CPU, GPU)], np.random.default_rng(0)
+    for size in (8, 200, 50):
+        draw = rng.integers(len(catalogue), size=size), rng.random(size), TRAINING_SPAN
+        (expected, picks), (found, own) = (reader.windows(*draw) for reader in readers)
+        torch.testing.assert_close(found.cpu(), expected, atol=1e-4, rtol=0)
+        np.testing.assert_array_equal(own, picks)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_phasenets_train_to_the_cpus_weights(catalogue, monkeypatch, frozen):
+    # Adam turns rounding into whole steps, so compare in float64, on the very same windows.
+    monkeypatch.setattr(training, "choose_dtype", lambda _: torch.float64)
+    on_cpu, on_gpu = Waveforms(catalogue), Waveforms(catalogue, GPU)
+
+    def windows(*draw):
+        found, picks = on_cpu.windows(*draw)
+        return found.to(GPU), picks
+
+    on_gpu.windows = windows
+    both = (phasenets(own, dtype=torch.float64, frozen=frozen) for own in (on_gpu, on_cpu))
+    for found, expected in zip(*both, strict=True):
+        torch.testing.assert_close(found, expected, atol=1e-4, rtol=0, check_device=False)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_phasenet_repeats_bit_for_bit_unreplayed_and_beside_others(
+    catalogue, monkeypatch, precision
+):
+    waveforms, settings = Waveforms(catalogue, GPU), {"precision": precision, "epoch_steps": 8}
+    first = phasenets(waveforms, (0, 1), **settings)[0]
+    monkeypatch.setattr(device, "_REHEARSALS", np.inf)
+    torch.testing.assert_close(phasenets(waveforms, (0, 2), **settings)[0], first, atol=0, rtol=0)
+
+
+def test_picks_are_the_cpus(catalogue):
+    readers = [Waveforms(catalogue, place) for place in (GPU, CPU)]
+    [network] = phasenets(readers[0], [2], batch_size=16, epoch_steps=200, learning_rate=0.01)
+    rows = np.arange(60, 120)
+    [found], [expected] = (candidate_picks(network, own, rows, 1) for own in readers)
+    assert (expected.height > 0.5).sum() > 20
+    np.testing.assert_array_equal(found.residual, expected.residual)
+    np.testing.assert_allclose(found.height, expected.height, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_forecaster_repeats_bit_for_bit_unreplayed(records, monkeypatch, kind):
+    before = torch.cuda.get_rng_state()
+    first = forecaster(records, kind, steps=40).network.state_dict()
+    assert torch.equal(torch.cuda.get_rng_state(), before)
+    monkeypatch.setattr(device, "_REHEARSALS", np.inf)
+    second = forecaster(records, kind, steps=40).network.state_dict()
+    torch.testing.assert_close(second, first, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_forecaster_without_dropout_trains_as_on_the_cpu(records, monkeypatch, kind):
+    monkeypatch.setattr("varsplit.dynamics.layers.Dropout.__call__", lambda _, values: values)
+    on_gpu = forecaster(records, kind, steps=40)
+    monkeypatch.setattr("varsplit.dynamics.training.choose_device", lambda: CPU)
+    on_cpu, untrained = (forecaster(records, kind, steps=steps) for steps in (40, 1))
+    monkeypatch.undo()
+    found, expected, start = (
+        Sampler(own, 1, 0).advance(rows_of(own, records[4])).nominal
+        for own in (on_gpu, on_cpu, untrained)
+    )
+    assert (found - expected).std() < 1e-3 * (start - expected).std()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_replayed_passes_have_the_cpus_distribution(records, kind):
+    own, draws = forecaster(records, kind, steps=50), []
+    for place in (GPU, CPU):
+        own.network.to(place)
+        sampler, rows = Sampler(own, 3000, 0), rows_of(own, records[4])[:60]
+        draws.append(np.hstack([sampler.draw(part)[0][..., 0] for part in np.split(rows, 12)]))
+    found, expected = draws
+    np.testing.assert_allclose(found[0], expected[0], atol=1e-5)
+    for step in (32, 53, 59):
+        assert stats.ks_2samp(found[1:, step], expected[1:, step]).pvalue > 0.001
+    # Each replay draws new masks.
+    assert abs(np.corrcoef(found[1:, 54], found[1:, 59])[0, 1]) < 0.2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_saved_stream_carries_on_exactly_and_on_the_cpu(records, monkeypatch, kind):
+    monitor = varsplit.Monitor.calibrate(forecaster(records, kind, steps=50), records[3:4])
+    steps = list(zip(records[4]["x1"][:120], records[4]["force"][1:], strict=False))
+    for step in steps[:80]:
+        monitor.step(*step)
+    monitors = [monitor, varsplit.Monitor.from_bytes(monitor.to_bytes())]
+    monkeypatch.setattr("varsplit.dynamics.saving.choose_device", lambda: CPU)
+    monitors.append(varsplit.Monitor.from_bytes(monitor.to_bytes()))
+    kept, loaded, on_cpu = (
+        np.array([own.step(*step)[:3] for step in steps[80:]]) for own in monitors
+    )
+    np.testing.assert_array_equal(loaded, kept)
+    np.testing.assert_allclose(on_cpu[:, 0], kept[:, 0], atol=1e-4 * records[4]["x1"].std())
+
+
+def test_a_users_network_gives_the_cpus_forecast():
+    torch.manual_seed(0)
+    own = nn.Sequential(nn.Conv1d(64, 32, 2), nn.Flatten(), nn.Dropout(0.2), nn.Linear(32, 1))
+    wrapped = varsplit.Forecaster.wrap(own, window=64, outputs=["x"], inputs=["f"], rate=1)
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    expected = Sampler(wrapped, 2000, 0).advance(rows)
+    own.to(GPU)
+    found = Sampler(wrapped, 2000, 0).advance(rows)
+    np.testing.assert_allclose(found.nominal, expected.nominal, atol=1e-5)
+    assert found.sd.mean() == pytest.approx(expected.sd.mean(), rel=0.01)
