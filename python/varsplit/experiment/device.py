@@ -25,7 +25,7 @@ def choose_device() -> torch.device:
 
 def exact_kernels() -> AbstractContextManager[None]:
     """Keep cuDNN from rounding float32 to 10 bits, and from summing in an order that varies."""
-    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)  # type: ignore[no-any-return,no-untyped-call]
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
 @contextmanager

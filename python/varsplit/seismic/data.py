@@ -35,12 +35,17 @@ class Prepared:
 
     @property
     def traces(self) -> pd.DataFrame:
-        return self.waveforms.catalogue
+        return _read(self.path)
+
+
+@lru_cache(maxsize=2)
+def _read(path: Path) -> pd.DataFrame:
+    return pd.read_parquet(path)
 
 
 @lru_cache(maxsize=2)
 def _open(path: Path) -> Waveforms:
-    return Waveforms(pd.read_parquet(path), choose_device())
+    return Waveforms(_read(path), choose_device())
 
 
 def usable_traces(

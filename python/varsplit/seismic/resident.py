@@ -10,7 +10,7 @@ from torch import Tensor
 from varsplit.seismic.phasenet import WINDOW
 
 CPU_BYTES = 512 * 2**20
-GPU_SHARE = 0.25
+GPU_SHARE = 0.25  # of its free memory
 
 
 class Resident:
@@ -22,6 +22,8 @@ class Resident:
         self._starts = np.zeros(count, np.int64)
         self._kept = np.zeros(count, bool)
         self._used = 0
+        room = GPU_SHARE * torch.cuda.mem_get_info()[0] if device.type == "cuda" else CPU_BYTES
+        self._limit = int(room) // self.samples.element_size()
 
     def load(self, rows: NDArray[np.int64], read: Callable[[int], NDArray[np.float32]]) -> None:
         missing = np.unique(rows[~self._kept[rows]])
@@ -29,25 +31,19 @@ class Resident:
             return
         traces = [_padded(read(row)) for row in missing.tolist()]
         sizes = np.array([trace.size for trace in traces])
-        ends, limit = self._used + sizes.cumsum(), self._limit()
+        ends = self._used + sizes.cumsum()
         if ends[-1] > len(self.samples):
-            expected = min(limit, len(self._kept) * sizes.max())
+            expected = min(self._limit, len(self._kept) * sizes.max())
             self.samples.resize_(max(expected, self._used) + 2 * sizes.sum())
         self.samples[self._used : ends[-1]] = torch.from_numpy(np.concatenate(traces, axis=None))
         self._starts[missing], self.lengths[missing] = ends - sizes, sizes // 3
-        self._kept[missing] = ends <= limit
-        self._used = ends[ends <= limit].max(initial=self._used)
+        self._kept[missing] = ends <= self._limit
+        self._used = ends[self._kept[missing]].max(initial=self._used)
 
     def crops(self, rows: NDArray[np.int64], starts: NDArray[np.int64]) -> Tensor:
         """Give a window of each trace of the latest `load`, as rows x channel x time."""
         places = (self._starts[rows] + starts)[:, None] + self.lengths[rows, None] * np.arange(3)
         return self.samples.unfold(0, WINDOW, 1)[torch.from_numpy(places).to(self.samples.device)]
-
-    def _limit(self) -> int:
-        if not self.samples.is_cuda:
-            return CPU_BYTES // self.samples.element_size()
-        memory = torch.cuda.get_device_properties(self.samples.device).total_memory
-        return int(GPU_SHARE * memory) // self.samples.element_size()
 
 
 def _padded(trace: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -28,6 +28,7 @@ from varsplit.seismic.picks import find_peaks
 from varsplit.seismic.settings import Splits
 from varsplit.seismic.splits import bounding_box
 from varsplit.seismic.training import evaluate, fixed_windows
+from varsplit.seismic.waveforms import Waveforms
 from varsplit.stats.results import Result
 
 _MOST_POINTS = 1500
@@ -127,14 +128,14 @@ def examples(
     traces = target.traces
     rows = np.flatnonzero((traces.split == "test") & ~traces.noise)
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
-    windows, picks = next(fixed_windows(target.waveforms, rows, len(rows)))
-    probabilities = evaluate(network, windows, torch.float32)[:, 0, 0].exp().cpu().numpy()
+    windows, picks = next(fixed_windows(Waveforms(traces), rows, len(rows)))
+    probabilities = evaluate(network, windows, torch.float32)[:, 0, 0].exp().numpy()
     figure = new_figure(1.75 * len(rows))
     panels = figure.subplots(2 * len(rows), sharex=True, height_ratios=[2, 1] * len(rows))
     time = np.arange(WINDOW) / RATE
     for index, (row, p) in enumerate(zip(rows, picks[:, 0] / RATE, strict=True)):
         wave, below = panels[2 * index : 2 * index + 2]
-        _channels(wave, windows[index].cpu().numpy(), time)
+        _channels(wave, windows[index].numpy(), time)
         wave.set_title(short(f"{label(traces.source[row])} at {label(traces.station[row])}", 80))
         below.plot(time, probabilities[index], color="black", linewidth=0.7)
         below.axhline(run.threshold, color=GREY, linewidth=0.5, linestyle=":")
