@@ -10,7 +10,8 @@ import torch
 import varsplit
 from torch import nn
 from varsplit import Monitor
-from varsplit.dynamics import alarms
+from varsplit.dynamics import alarms, watch
+from varsplit.dynamics.screening import screen
 from varsplit.dynamics.state import State
 
 STORED = Path(__file__).with_name("monitor_1")
@@ -111,6 +112,8 @@ def test_readings_that_were_not_taken_are_never_used():
 @pytest.mark.parametrize(("network", "lead"), [("wavenet", 1), ("transformer", 3)])
 def test_streaming_agrees_with_a_whole_record_and_survives_saving(tmp_path, network, lead):
     monitor, record = calibrated(network, lead).with_settings(), shifted(steps=300, stiffness=0.3)
+    # The monitor is saved while this reading is still in doubt.
+    record = with_spike(record, 199, 20)
 
     def stream(own, times):
         return [own.step(record["x1"][t], record["force"][t + 1 : t + 1 + lead]) for t in times]
@@ -138,6 +141,50 @@ def test_the_correction_stays_calm_through_a_long_quiet_stretch(tmp_path, noise)
     limit = 2 * squared_error(before, "prediction") + 1e-6 * before.x1_measured.var()
     assert squared_error(after, "prediction") < limit
     assert (table.x1_prediction.abs() < 1.2 * np.abs(record["x1"]).max()).all()
+
+
+def with_spike(record, at, size, length=1):
+    spike = np.isin(np.arange(len(record)), range(at, at + length))
+    return with_x(record, record["x1"] + size * record["x1"].std() * spike)
+
+
+@pytest.mark.parametrize(
+    ("network", "lead", "stiffness", "size", "length"),
+    [
+        ("wavenet", 1, 0.6, 2, 1),
+        ("wavenet", 1, 0.6, -1000, 1),
+        ("wavenet", 1, 1.6, 10, 4),
+        ("wavenet", 1, 1, 10, 1),
+        ("transformer", 3, 0.6, 10, 1),
+    ],
+)
+def test_wild_readings_leave_no_lasting_harm(network, lead, stiffness, size, length):
+    monitor, record = calibrated(network, lead), shifted(steps=3000, stiffness=stiffness, at=0.2)
+    clean, spiked = (
+        monitor.run(own).set_index("sample")
+        for own in (record, with_spike(record, 2000, size, length))
+    )
+    for part, slack in [(slice(2000 + length + lead, 2050), 2), (slice(2050, None), 1.05)]:
+        usual, found = clean.loc[part], spiked.loc[part]
+        assert squared_error(found, "prediction") < slack * squared_error(usual, "prediction")
+        widths = [(own.x1_upper - own.x1_lower).mean() for own in (usual, found)]
+        assert widths[1] < slack * widths[0]
+
+
+def test_a_real_change_is_doubted_but_followed_as_if_there_were_no_screen(monkeypatch):
+    monitor = calibrated()
+    record = shifted(steps=1000, stiffness=20)
+    doubts = []
+
+    def blind(*arguments):
+        found = screen(*arguments)
+        doubts.extend(found.doubted)
+        return found._replace(doubted=0 * found.doubted, wild=0 * found.wild)
+
+    screened = monitor.run(record).x1_prediction
+    monkeypatch.setattr(watch, "screen", blind)
+    assert screened.to_numpy() == pytest.approx(monitor.run(record).x1_prediction, abs=1e-12)
+    assert any(doubts[500:510])
 
 
 def own_network(dropout=0.01):

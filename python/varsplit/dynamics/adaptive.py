@@ -9,18 +9,17 @@ import numpy as np
 from scipy import signal
 
 from varsplit.dynamics.feeding import Mask
-from varsplit.dynamics.filters import Filter
+from varsplit.dynamics.filters import RIDGE, Filter
 from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.regressors import lags, nonlinear
-from varsplit.dynamics.sampling import Forecast
 from varsplit.dynamics.state import State
 from varsplit.dynamics.structures import Array
 
 _STEADY, _FRESH, _QUICK = 0.9995, 0.9999, 0.995  # forgetting
 _KEPT = 1e-4  # of a filter's information, when it starts again
-_RIDGE = 300  # in-domain error variances
 _MEMORY, _GROWTH = 200.0, 0.15  # the blend's memory in steps, and its growth a step after an alarm
 _POWER = 20.0
+_DISTRUST = 1e12  # as a leverage
 _CLEARLY = 0.9  # of the network's squared error
 
 
@@ -28,22 +27,24 @@ def adapt(
     state: State,
     rows: Array,
     signals: Array,
-    forecast: Forecast,
+    nominal: Array,
+    features: Array,
     known: Mask,
     alarm: Mask,
+    spoilt: Mask,
     variance: float,
     lead: int,
 ) -> Array:
     """Predict each row's target from measurements up to that row.
 
     ``signals`` may drive nonlinear forces, and ``variance`` is the network's in-domain error's.
+    Where the network's window is ``spoilt`` by a wild reading, all models that use it are left out.
     """
-    nominal = forecast.nominal
     latest = rows[:, : nominal.shape[1]]
     one, two, four, eight, sixteen, rest = lags(state, "lags", rows, [1, 2, 4, 8, 16, 32])
     bent, bent_before = lags(state, "bent", nonlinear(state, signals), [1, 3])
     one = np.hstack([one, np.ones((len(rows), 1))])
-    network = np.hstack([nominal - latest, forecast.features])
+    network = np.hstack([nominal - latest, features])
     middle = [four, bent, eight, bent_before, sixteen]
     raised = alarm & ~state.delayed("alarm", alarm, 1)
     ladders = [
@@ -51,14 +52,16 @@ def adapt(
         ("fresh", _FRESH, _KEPT, latest, [one, two, *middle, network, rest]),
         ("quick", _QUICK, _KEPT, latest, [one, two, four, eight, sixteen]),
     ]
-    candidates, leverages = [nominal[:, None]], [np.zeros((len(rows), 1))]
+    distrust = _DISTRUST * spoilt[:, None]
+    candidates, leverages = [nominal[:, None]], [distrust]
     for name, forgetting, kept, base, groups in ladders:
         targets = latest - state.delayed(f"{name} base", base, lead)
-        recursion = Filter(name, forgetting, _RIDGE * variance, lead)
+        recursion = Filter(name, forgetting, RIDGE * variance, lead)
         keep = np.where(raised, kept, 1.0)
         found, leverage = recursion.advance(state, groups, targets, known, keep)
         candidates.append(base[:, None] + found)
-        leverages.append(leverage)
+        uses_network = np.cumsum([base is nominal or group is network for group in groups]) > 0
+        leverages.append(leverage + distrust * uses_network)
     offered = state.extended("candidates", np.hstack(candidates), lead)
     doubt = state.extended("doubt", 1 + np.hstack(leverages), lead)
     losses = state.array("learnt losses", lambda: np.full(offered.shape[1:], variance))
@@ -66,7 +69,7 @@ def adapt(
     blended = _blend(offered, doubt, latest.copy(), known, raised, losses, memory)
     misses = latest - state.delayed("rivals", np.stack([blended, nominal], 1), lead).swapaxes(0, 1)
     ahead = _is_ahead(state, misses**2 * known[:, None], variance)
-    return np.where(alarm[:, None] | ahead, blended, nominal)
+    return np.where((alarm | spoilt)[:, None] | ahead, blended, nominal)
 
 
 def _is_ahead(state: State, squares: Array, variance: float) -> Mask:

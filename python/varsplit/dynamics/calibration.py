@@ -70,7 +70,7 @@ def calibrate(
     )
     silent = np.array([np.inf, 0, 1])
     for kept in warming:
-        watch = Watch(Watching(), replace(calibration, tail=silent), channels)
+        watch = Watch(Watching(), replace(calibration, tail=silent), forecaster, intervals=False)
         for stretch in kept:
             watch.judge(stretch)
         calibration = replace(calibration, learnt=watch.state.learnt())

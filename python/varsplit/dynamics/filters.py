@@ -15,6 +15,8 @@ from varsplit.dynamics.kernel import kernel
 from varsplit.dynamics.state import State
 from varsplit.dynamics.structures import Array
 
+RIDGE = 300  # for a monitor's filters, in in-domain error variances
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -69,15 +71,11 @@ def _run(
             diagonal[:] = np.maximum(keep[t] * diagonal, ridge)
         if learn[t]:
             row[:size], row[size:] = regressors[t], targets[t]
-            _rotate_in(upper, diagonal, row, forgetting, ridge)
+            rotate_in(upper, diagonal, row, forgetting, ridge)
         row[:size], row[size:] = regressors[t + lead], 0
         leverage = 0.0
         for model, cut in enumerate(cuts):
-            for i in range(cuts[model - 1] if model else 0, cut):
-                pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]
-                leverage += pivot**2 / diagonal[i]
-                for j in range(len(rest)):
-                    rest[j] -= pivot * weights[j]
+            leverage += eliminate(upper, diagonal, row, cuts[model - 1] if model else 0, cut)
             leverages[t, model] = leverage
             for output in range(targets.shape[1]):
                 predictions[t, model, output] = -row[size + output]
@@ -85,7 +83,20 @@ def _run(
 
 
 @kernel
-def _rotate_in(upper: Array, diagonal: Array, row: Array, forgetting: float, ridge: float) -> None:
+def eliminate(upper: Array, diagonal: Array, row: Array, start: int, stop: int) -> float:
+    """Take what these regressors predict from the rest of the row, and give their leverage."""
+    leverage = 0.0
+    for i in range(start, stop):
+        pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]
+        leverage += pivot**2 / diagonal[i]
+        for j in range(len(rest)):
+            rest[j] -= pivot * weights[j]
+    return leverage
+
+
+@kernel
+def rotate_in(upper: Array, diagonal: Array, row: Array, forgetting: float, ridge: float) -> None:
+    """Learn from one row of regressors and targets, which is overwritten."""
     share = 1.0
     for i in range(len(diagonal)):
         pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]

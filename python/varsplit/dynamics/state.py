@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+_MARKED = "marked "
+
 
 class State(dict[str, NDArray[Any]]):
     """Arrays by name, each made on first use."""
@@ -25,6 +27,15 @@ class State(dict[str, NDArray[Any]]):
 
     def delayed(self, name: str, values: NDArray[Any], delay: int) -> NDArray[Any]:
         return self.extended(name, values, delay)[: len(values)]
+
+    def mark(self, but: tuple[str, ...]) -> None:
+        """Keep a copy for `rewind` of all arrays, but those whose names begin so."""
+        names = [name for name in self if not name.startswith((_MARKED, *but))]
+        self.update({_MARKED + name: self[name].copy() for name in names})
+
+    def rewind(self) -> None:
+        for name in [name for name in self if name.startswith(_MARKED)]:
+            self[name.removeprefix(_MARKED)] = self.pop(name)
 
     def learnt(self) -> "State":
         """Copy what filters have learnt, which outlasts a record, without its latest values."""

@@ -96,7 +96,7 @@ class Monitor:
         self._deployment = self._deployed()
 
     def _deployed(self) -> Deployment:
-        watch = Watch(self.settings, self.calibration, self.forecaster.channels)
+        watch = Watch(self.settings, self.calibration, self.forecaster)
         return Deployment(self.forecaster, {"own": watch}, self.settings.passes, self.seed)
 
     def step(self, measurement: ArrayLike | None, force: ArrayLike = ()) -> Step:

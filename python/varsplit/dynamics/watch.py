@@ -1,6 +1,7 @@
 """From a forecast and the measurements so far to an alarm, a prediction and an interval."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -9,12 +10,16 @@ from pydantic import Field
 from varsplit.dynamics import alarms
 from varsplit.dynamics.adaptive import adapt
 from varsplit.dynamics.feeding import Mask
-from varsplit.dynamics.forecaster import Channels
+from varsplit.dynamics.forecaster import Forecaster
 from varsplit.dynamics.intervals import half_widths
 from varsplit.dynamics.sampling import Forecast
+from varsplit.dynamics.screening import LONGEST, screen
 from varsplit.dynamics.state import State
 from varsplit.dynamics.structures import Array
 from varsplit.experiment.settings import Count, Fraction, Positive, Settings
+
+# How the names of the alarm's and the screen's state begin.
+_NEVER_UNDONE = ("cusum", "nominal", "sd", "raised", "screen", "learnt screen")
 
 
 class Watching(Settings):
@@ -71,24 +76,42 @@ class Stretch(NamedTuple):
     known: Mask
 
 
-class Watch:
-    """An alarm and a correction, with their state."""
+class _Seen(NamedTuple):
+    """What a correction and its intervals work from, by row."""
 
-    def __init__(self, settings: Watching, calibration: Calibration, channels: Channels) -> None:
-        self.settings, self.calibration, self.channels = settings, calibration, channels
+    rows: Array
+    nominal: Array
+    features: Array
+    alarm: Mask
+    known: Mask
+    spoilt: Mask
+
+
+class Watch:
+    """An alarm and a correction, with their state. Without ``intervals``, their widths are NaN."""
+
+    def __init__(
+        self,
+        settings: Watching,
+        calibration: Calibration,
+        forecaster: Forecaster,
+        intervals: bool = True,
+    ) -> None:
+        self.settings, self.calibration, self.intervals = settings, calibration, intervals
+        self.channels, self.window = forecaster.channels, forecaster.window
         self.state = calibration.learnt.learnt()
 
     def judge(self, stretch: Stretch) -> Verdict:
-        state, lead, nominal = self.state, self.channels.lead, stretch.forecast.nominal
         statistic = stretch.ready * self._statistic(stretch)
         alarm = statistic > 1
         if self.settings.latch:
-            alarm = np.logical_or.accumulate(alarm) | state.get("raised", False)
-            state["raised"] = alarm[-1:].copy()
-        prediction = self._corrected(stretch, alarm)
-        errors = stretch.rows[:, : nominal.shape[1]] - state.delayed("prediction", prediction, lead)
-        usual, level = self.calibration.variance, self.settings.level
-        widths = half_widths(state, errors, stretch.known, usual, level, lead)
+            alarm = np.logical_or.accumulate(alarm) | self.state.get("raised", False)
+            self.state["raised"] = alarm[-1:].copy()
+        if self.settings.correction == "adaptive":
+            prediction, widths = self._screened(stretch, alarm)
+        else:
+            prediction = _papers_correction(stretch.forecast, self.settings.correction, alarm)
+            widths = self._widths(stretch.rows, prediction, stretch.known)
         return Verdict(prediction, widths, alarm, statistic)
 
     def _statistic(self, stretch: Stretch) -> Array:
@@ -103,35 +126,76 @@ class Watch:
         chance, per = self.settings.false_alarms, self.settings.per_steps
         return sums / alarms.cusum_threshold(calibration.tail, chance, per)
 
-    def _corrected(self, stretch: Stretch, alarm: Mask) -> Array:
-        forecast, correction = stretch.forecast, self.settings.correction
-        if correction == "adaptive":
-            return self._adapted(stretch, alarm)
-        corrections = {
-            "nominal": forecast.nominal,
-            "mean": forecast.mean,
-            "skew": forecast.nominal + forecast.sd * np.sign(forecast.skew),
-        }
-        return np.where(alarm[:, None], corrections[correction], forecast.nominal)
+    def _widths(self, rows: Array, prediction: Array, known: Mask) -> Array:
+        if not self.intervals:
+            return np.full_like(prediction, np.nan)
+        state, lead = self.state, self.channels.lead
+        errors = rows[:, : prediction.shape[1]] - state.delayed("prediction", prediction, lead)
+        usual, level = self.calibration.variance, self.settings.level
+        return half_widths(state, errors, known, usual, level, lead)
 
-    def _adapted(self, stretch: Stretch, alarm: Mask) -> Array:
-        forecast, calibration = stretch.forecast, self.calibration
-        # The filters get a scaling of their own, since a wrapped network's rows have none.
-        count = forecast.nominal.shape[1]
+    def _screened(self, stretch: Stretch, alarm: Mask) -> tuple[Array, Array]:
+        """Adapt to every reading at once, and take that back if the reading proves wild.
+
+        So a real change is followed without delay. After a wild reading, nothing is learnt until
+        it has left the network's window.
+        """
+        state, forecast, calibration = self.state, stretch.forecast, self.calibration
         rows = (stretch.rows - calibration.centre) / calibration.scale
+        usual = calibration.variance / calibration.scale[: len(calibration.variance)] ** 2
+        doubted, wild, mended = screen(state, rows, stretch.known, np.maximum(usual, 1e-10))
+        none = np.zeros_like(alarm)
+        seen = _Seen(stretch.rows, forecast.nominal, forecast.features, alarm, stretch.known, none)
+        instead = seen._replace(rows=calibration.centre + calibration.scale * mended, known=none)
+        again = [
+            state.extended(f"screen mended {name}", part, LONGEST)
+            for name, part in instead._asdict().items()
+        ]
+        pause, found = state.array("screen pause", lambda: np.zeros(1, int)), []
+        for start, stop in pairwise(sorted({0, *np.flatnonzero(doubted | wild), len(rows)})):
+            if doubted[start]:
+                state.mark(but=_NEVER_UNDONE)
+            elif wild[start]:
+                state.rewind()
+                redone = slice(start + LONGEST - wild[start], start + LONGEST)
+                self._adapted(_Seen(*(part[redone] for part in again)))
+                pause[:] = self.window + self.channels.lead
+            piece = _Seen(*(part[start:stop] for part in seen))
+            spoilt = np.arange(stop - start) < pause
+            pause[:] = max(0, pause[0] - (stop - start))
+            found.append(self._adapted(piece._replace(known=piece.known & ~spoilt, spoilt=spoilt)))
+        prediction, widths = map(np.concatenate, zip(*found, strict=True))
+        return prediction, widths
+
+    def _adapted(self, seen: _Seen) -> tuple[Array, Array]:
+        calibration, count = self.calibration, seen.nominal.shape[1]
+        # The filters get a scaling of their own, since a wrapped network's rows have none.
+        rows = (seen.rows - calibration.centre) / calibration.scale
         centre, scale = calibration.centre[:count], calibration.scale[:count]
-        nominal = (forecast.nominal - centre) / scale
+        nominal = (seen.nominal - centre) / scale
         adapted = adapt(
             self.state,
             rows,
             rows @ calibration.mixing,
-            forecast._replace(nominal=nominal),
-            stretch.known,
-            alarm,
+            nominal,
+            seen.features,
+            seen.known,
+            seen.alarm,
+            seen.spoilt,
             max(float(np.mean(calibration.variance / scale**2)), 1e-10),
             self.channels.lead,
         )
-        return np.asarray(forecast.nominal + scale * (adapted - nominal))
+        prediction = seen.nominal + scale * (adapted - nominal)
+        return prediction, self._widths(seen.rows, prediction, seen.known)
+
+
+def _papers_correction(forecast: Forecast, correction: str, alarm: Mask) -> Array:
+    corrections = {
+        "nominal": forecast.nominal,
+        "mean": forecast.mean,
+        "skew": forecast.nominal + forecast.sd * np.sign(forecast.skew),
+    }
+    return np.where(alarm[:, None], corrections[correction], forecast.nominal)
 
 
 def nominal_errors(state: State, stretch: Stretch, lead: int) -> tuple[Array, Array]:

@@ -27,7 +27,7 @@ from varsplit.files import write_atomically
 from varsplit.stats.results import Result
 
 # Raise this when a change to simulation, training or scoring would change stored results.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 MONITOR, SCORES = "monitor.pt", "scores.json"
 
 

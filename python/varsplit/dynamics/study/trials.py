@@ -69,7 +69,8 @@ def _verdicts(monitor: Monitor, scheme: Scheme, record: Record, seed: int) -> di
             name: Watch(
                 monitor.settings.model_copy(update=changes),
                 monitor.calibration,
-                forecaster.channels,
+                forecaster,
+                intervals=name == "adaptive",
             )
             for name, changes in group.items()
         }
