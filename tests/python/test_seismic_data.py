@@ -154,6 +154,41 @@ def test_faulty_metadata_are_refused_with_the_cause(tmp_path, table, message):
         read_catalogue([write_pair(tmp_path, "", table, {})])
 
 
+FORMS = {
+    "semicolons and decimal commas": lambda table: table.to_csv(sep=";", decimal=",", index=False),
+    "tabs": lambda table: table.to_csv(sep="\t", index=False),
+    "byte-order mark": lambda table: "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"),
+    "title": lambda table: "Picks; north, 2024\n\n" + table.to_csv(index=False),
+    "blank rows": lambda table: "\n" + table.to_csv(index=False).replace("\n", "\n\n ,,\n"),
+    "joined": lambda table: table[:9].to_csv(index=False) + table[9:].to_csv(index=False),
+    "labels": lambda table: table.rename(columns=lambda n: n.replace("_", " ").title()).to_csv(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_metadata_as_people_save_them_give_the_clean_files_catalogue(
+    synthetic_folder, tmp_path, form
+):
+    [(clean, samples)] = seisbench_files(synthetic_folder)
+    (tmp_path / "saved.csv").write_bytes(FORMS[form](pd.read_csv(clean)).encode())
+    found, expected = (read_catalogue([(own, samples)]) for own in (tmp_path / "saved.csv", clean))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Title\n\ntrace_name;trace_dt_s\na;0,01\n\nb;fast\n", '"fast" in row 6'),
+        ("trace_name\tp_arrival_sample\na\t1,200\n", "decimals or thousands"),
+        ("trace_name;trace_dt_s\na;0,01\nb;0.01\n", "mix decimal points and commas"),
+    ],
+)
+def test_unclear_numbers_are_refused(tmp_path, text, message):
+    (tmp_path / "saved.csv").write_text(text)
+    with pytest.raises(varsplit.InputError, match=message):
+        read_catalogue([(tmp_path / "saved.csv", tmp_path / "waveforms.hdf5")])
+
+
 def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatch):
     monkeypatch.setattr(waveforms, "CACHE_BYTES", 500_000)
     reader = Waveforms(target)

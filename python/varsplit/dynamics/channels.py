@@ -15,11 +15,11 @@ from scipy.io.matlab import MatReadError
 
 from varsplit.dynamics.structures import Array
 from varsplit.errors import InputError
+from varsplit.experiment.numbers import MISSING, read_numbers
 from varsplit.tables.header import fold
 from varsplit.tables.read import read_table
 
 _TIME_NAMES = ("time", "t", "times", "timesec", "timeseconds", "seconds")
-_MISSING = ("", "nan", "na", "n/a", "null", "#n/a")
 _RATE_NAMES = ("rate", "fs", "samplingrate", "samplerate")
 
 
@@ -127,7 +127,7 @@ def _from_table(table: pd.DataFrame, names: Sequence[str]) -> Stored:
     if len(filled) == 0:
         raise InputError("There are no samples below the header.")
     cells = cells.iloc[filled] if time else cells.iloc[filled[0] : filled[-1] + 1]
-    columns = _numbers(cells)
+    columns = read_numbers(cells)
     channels = dict(zip(names, columns, strict=False))
     consecutive = cells.index[-1] - cells.index[0] == len(cells) - 1
     return Stored(
@@ -138,41 +138,10 @@ def _from_table(table: pd.DataFrame, names: Sequence[str]) -> Stored:
 def _without_units(cells: pd.DataFrame, timed: bool) -> pd.DataFrame:
     """Drop the row of units that many loggers put under the header."""
     units = [str(cell).strip("[]() ").lower() for cell in cells.iloc[0]] if len(cells) else []
-    if set(units) <= set(_MISSING) or any(
+    if set(units) <= set(MISSING) or any(
         re.match(r"[-+−.,]*\d|-?inf|<na>", unit) for unit in units
     ):
         return cells
     if timed and units[-1] not in ("", "-", "s", "sec", "seconds"):
         raise InputError(f'The time is in "{units[-1]}". Give it in seconds, or leave it out.')
     return cells.iloc[1:]
-
-
-def _numbers(cells: pd.DataFrame) -> list[Array]:
-    try:
-        return list(cells.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan).T)
-    except (ValueError, TypeError, NotImplementedError):
-        text = cells.astype(str).apply(lambda column: column.str.strip().str.replace("−", "-"))
-    with_comma = text.stack().dropna()
-    with_comma = with_comma[with_comma.str.contains(",")]
-    if len(with_comma) and with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all():
-        if not with_comma.str.contains(".", regex=False).any():
-            raise InputError(
-                f'The comma in "{with_comma.iloc[0]}" may mark decimals or thousands. Save the '
-                "numbers with a decimal point and no thousands separator."
-            )
-        text = text.apply(lambda column: column.str.replace(",", ""))
-    elif len(with_comma):
-        text = text.apply(lambda column: column.str.replace(".", "").str.replace(",", "."))
-        if (cells.stack().str.contains(r"\.(?!\d{3}(?:[.,]|\s*$))|^\s*-?0\.")).any():
-            raise InputError("The numbers mix decimal points and commas. Use one throughout.")
-    columns = []
-    for name, column in text.items():
-        values = pd.to_numeric(column, errors="coerce")
-        wrong = values.isna() & ~column.fillna("").str.lower().isin(_MISSING)
-        if wrong.any():
-            raise InputError(
-                f'Channel "{name}" holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '
-                "which is not a number."
-            )
-        columns.append(values.to_numpy(float))
-    return columns
