@@ -87,10 +87,11 @@ def eliminate(upper: Array, diagonal: Array, row: Array, start: int, stop: int) 
     """Take what these regressors predict from the rest of the row, and give their leverage."""
     leverage = 0.0
     for i in range(start, stop):
-        pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]
+        pivot = row[i]
         leverage += pivot**2 / diagonal[i]
-        for j in range(len(rest)):
-            rest[j] -= pivot * weights[j]
+        # Unsigned indices need no check for wrapping, so the loop becomes vector instructions.
+        for j in range(np.uint64(i + 1), np.uint64(len(row))):
+            row[j] -= pivot * upper[i, j]
     return leverage
 
 
@@ -99,10 +100,10 @@ def rotate_in(upper: Array, diagonal: Array, row: Array, forgetting: float, ridg
     """Learn from one row of regressors and targets, which is overwritten."""
     share = 1.0
     for i in range(len(diagonal)):
-        pivot, rest, weights = row[i], row[i + 1 :], upper[i, i + 1 :]
+        pivot = row[i]
         before = max(forgetting * diagonal[i], ridge)
         diagonal[i] = before + share * pivot**2
         cosine, sine = before / diagonal[i], share * pivot / diagonal[i]
         share *= cosine
-        for j in range(len(rest)):
-            rest[j], weights[j] = rest[j] - pivot * weights[j], cosine * weights[j] + sine * rest[j]
+        for j in range(np.uint64(i + 1), np.uint64(len(row))):
+            row[j], upper[i, j] = row[j] - pivot * upper[i, j], cosine * upper[i, j] + sine * row[j]

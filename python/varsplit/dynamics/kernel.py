@@ -9,4 +9,5 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, njit(cache=True, fastmath=True, nogil=True)(function))
+    compiler = njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+    return cast(Function, compiler(function))

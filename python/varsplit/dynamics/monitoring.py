@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,10 @@ class Monitored:
 
     def errors(self) -> pd.DataFrame:
         """Give each output's RMS errors and its intervals' coverage, with the alarm off and on."""
+        return self._errors.copy()
+
+    @cached_property
+    def _errors(self) -> pd.DataFrame:
         rows = []
         for name in self.monitor.forecaster.channels.outputs:
             for alarm, own in self.table.groupby("alarm"):

@@ -104,9 +104,7 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
         # No signed-rank test of so few pairs could be significant.
         if 2.0 ** (1 - own.n.max()) * (after.shape[1] - 1 if baseline == "nominal" else 1) >= alpha:
             return f"{span} (too few pairs to test)"
-        clear = own[(own.test != "mann_whitney") & (own.p_adjusted < alpha)]
-        agreed = np.sign(clear.estimate).groupby(clear.case).sum()
-        counts = {"lower": (agreed == -2).sum(), "higher": (agreed == 2).sum()}
+        counts = {side: own.case[own.verdict == side].nunique() for side in ("lower", "higher")}
         sides = [
             f"{side} in {count} of {len(after)}" if len(after) > 1 else side
             for side, count in counts.items()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +42,12 @@ class DynamicsTrainer(Trainer):
             self.schemes[name] = self._scheme(name)
         if not study.amounts or not all(isinstance(n, int) and n > 0 for n in study.amounts):
             raise InputError(f"amounts must be counts of trajectories; got {study.amounts}.")
-        domain = self.domain()
-        self._check_records(domain)
+        self._check_records(self.domain)
         self.data = digest(
             METHOD_VERSION,
             study.seed,
             self.options.model_dump(),
-            [content_hash(path, scratch) for path in domain.files],
+            [content_hash(path, scratch) for path in self.domain.files],
         )
 
     def _scheme(self, name: str) -> Scheme:
@@ -74,15 +73,20 @@ class DynamicsTrainer(Trainer):
         for record in [*training, *domain.validation, *domain.calibration, *tests]:
             domain.in_domain.scaled(record, self.options.warm_up + 3)
 
+    @cached_property
     def domain(self) -> Domain:
         return open_domain(self.options, self.study)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Workers make their own records, which may be too large to send with every job.
+        return {name: part for name, part in vars(self).items() if name != "domain"}
 
     def identify(self, model: str) -> object:
         return self.data, self.schemes[model].model_dump()
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         [job] = jobs
-        scheme, domain, seed = self.schemes[job.model], self.domain(), job.train_seed
+        scheme, domain, seed = self.schemes[job.model], self.domain, job.train_seed
         training = domain.training(int(job.amount or 0), job.data_seed)
         if job.inherited:
             forecaster = Monitor.from_bytes(job.inherited[MONITOR]).forecaster
@@ -128,7 +132,7 @@ class DynamicsTrainer(Trainer):
 
     def _references(self, lead: int, every: int) -> list[trials.Rows]:
         """Score ARX and persistence, once for all networks."""
-        domain = self.domain()
+        domain = self.domain
 
         def scored(case: str) -> Any:
             path = self.scratch / f"{digest(self.data, case, lead, every)}.json"
@@ -151,8 +155,8 @@ class DynamicsTrainer(Trainer):
         found = [
             "The tests' unit is the network, so their conclusions hold for these records only."
         ]
-        if isinstance(domain := self.domain(), Fitted):
-            model = domain.model
+        if isinstance(self.domain, Fitted):
+            model = self.domain.model
             modes = zip(model.frequencies, 100 * model.damping, strict=True)
             found.append(
                 "The networks train on simulations of a fitted model, with modes at "
@@ -169,7 +173,7 @@ class DynamicsTrainer(Trainer):
 
         done = runs[runs.status == "done"]
         first = int(done.amount[done.model == done.model.iloc[0]].idxmax())
-        monitor, domain = Monitor.from_bytes(artefact(first, MONITOR)), self.domain()
+        monitor, domain = Monitor.from_bytes(artefact(first, MONITOR)), self.domain
         yield from sections.detection(result)
         yield from sections.correction(result)
         yield from sections.examples(monitor, str(runs.model[first]), domain)
