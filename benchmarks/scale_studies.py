@@ -72,7 +72,7 @@ def monitor(folder: Path) -> None:
 
 
 def run(folder: Path) -> None:
-    """A job takes no time, so this is the runner's own cost, with the analysis of 25 cells."""
+    """Run jobs that take no time: all cost is the runner's, and the analysis of 25 cells."""
     (folder / "trainer.py").write_text(TRAINER)
     study, out = folder / "study.toml", folder / "out"
     for samples, inits in ((3, 2), (12, 4), (120, 4)):

@@ -4,6 +4,7 @@ import pytest
 import varsplit
 from scipy import stats
 from varsplit.dynamics.forecaster import Channels
+from varsplit.dynamics.study import summaries
 from varsplit.dynamics.study.scores import Scorer
 from varsplit.dynamics.study.summaries import alarm_scores
 
@@ -130,6 +131,29 @@ def test_a_faulty_study_is_refused_before_training(tmp_path, old, new, message):
     with pytest.raises(varsplit.InputError, match=message):
         run(tmp_path, SIMULATED.replace(old, new))
     assert not list(tmp_path.glob("out/store/jobs/*"))
+
+
+def test_each_band_has_the_amplitude_and_error_of_its_quarter():
+    sizes = np.repeat([3.0, 1, 4, 2], 10_000)
+    record = varsplit.Record("r", 1, {"x": sizes * (-1) ** np.arange(40_000)})
+    unit = Channels(outputs=["x"], inputs=[], rate=1, lead=1, means=[0], sds=[1])
+    bands = pd.DataFrame(Scorer(record, unit, 1, 1).bands(0.9 * record["x"][1:, None]))
+    assert list(bands.amplitude) == pytest.approx([1, 2, 3, 4], rel=1e-3)
+    assert list(bands.mse) == pytest.approx([0.01, 0.04, 0.09, 0.16], rel=0.1)
+
+
+def test_a_verdict_has_the_side_on_which_both_paired_tests_agree():
+    steps = np.linspace(0.5, 1.5, 10)
+    logs = {"nominal": 0 * steps, "adaptive": -steps, "arx": steps, "mean": steps - 1}
+    rows = np.exp(pd.DataFrame(logs)).rename_axis("trajectory").reset_index()
+    rows = rows.melt("trajectory", var_name="method", value_name="mse_after")
+    found = summaries.tests(rows.assign(model="m", amount=1, case="c"), False, 0.9)
+    assert set(zip(found.candidate, found.baseline, found.verdict, strict=True)) == {
+        ("adaptive", "nominal", "lower"),
+        ("arx", "nominal", "higher"),
+        ("mean", "nominal", "unclear"),
+        ("adaptive", "arx", "lower"),
+    }
 
 
 def test_an_alarm_before_the_shift_is_false_and_no_detection():

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 import varsplit
 from distributed import Client, LocalCluster
-from varsplit.experiment.store import Store
+from varsplit.experiment.progress import Clock
+from varsplit.experiment.store import Record, Store
 
 TRAINER = """
 import os, time
@@ -62,6 +63,15 @@ def study(tmp_path):
 def started(folder):
     log = folder / "started.log"
     return [line.split(",")[0] for line in log.read_text().splitlines()] if log.exists() else []
+
+
+def processes(folder):
+    return {int(line.split(",")[1]) for line in (folder / "started.log").read_text().splitlines()}
+
+
+def alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout[:1] not in ("", "Z")
 
 
 def run(path, **options):
@@ -144,9 +154,11 @@ def test_failed_and_diverged_jobs_are_reported_and_only_failures_are_retried(
 def test_every_executor_gives_the_same_table(study, tmp_path):
     expected = run(study())
     with ThreadPoolExecutor(2) as threads:
-        for options in ({"workers": 2}, {"workers": 2, "executor": threads}):
+        for executor in (None, threads):
             shutil.rmtree(tmp_path / "out")
-            pd.testing.assert_frame_equal(run(study(), **options), expected)
+            (tmp_path / "started.log").unlink()
+            pd.testing.assert_frame_equal(run(study(), workers=2, executor=executor), expected)
+            assert (os.getpid() in processes(tmp_path)) == (executor is threads)
 
 
 def test_a_job_that_kills_its_worker_fails_alone(study):
@@ -166,19 +178,7 @@ def test_after_kill_9_the_same_command_resumes_and_a_second_run_is_refused(
             run(path)
         assert varsplit.status(tmp_path / "out").running
         first.kill()
-    workers = {
-        int(line.split(",")[1]) for line in (tmp_path / "started.log").read_text().splitlines()
-    }
-
-    def alive(pid):
-        return (
-            subprocess.run(
-                ["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True
-            ).stdout[:1]
-            not in "Z"
-        )
-
-    wait_until(lambda: not any(map(alive, workers)))
+    wait_until(lambda: not any(map(alive, processes(tmp_path))))
     finished, before = stored(tmp_path), len(started(tmp_path))
     assert 2 <= finished < 30
     assert f"{30 - finished} to run: about" in command("status", tmp_path / "out").stdout
@@ -234,8 +234,7 @@ def test_a_cluster_finishes_the_study_though_a_worker_is_killed_and_has_no_r(stu
                 worker.kill()
                 worker.wait()
     pd.testing.assert_series_equal(runs.score, expected)
-    pids = {int(line.split(",")[1]) for line in (tmp_path / "started.log").read_text().splitlines()}
-    assert pids == {os.getpid(), *(worker.pid for worker in workers)}
+    assert processes(tmp_path) == {os.getpid(), *(worker.pid for worker in workers)}
 
 
 def test_training_needs_no_r_and_the_analysis_can_follow_elsewhere(study, tmp_path, command):
@@ -255,6 +254,16 @@ def test_a_dry_run_counts_and_estimates_without_training(study, tmp_path):
     mean = pd.read_csv(tmp_path / "out" / "runs.csv").seconds.mean()
     assert ahead.counts.sum().to_dict() == {"done": 20, "diverged": 0, "failed": 0, "waiting": 20}
     assert ahead.seconds_left == pytest.approx(20 * mean / 2, rel=0.03)
+
+
+def test_a_jobs_time_comes_from_its_cell_a_prior_its_model_or_all_in_that_order():
+    clock = Clock()
+    assert clock.predict("a", 1) is None
+    for model, amount, seconds in [("a", 1, 1), ("a", 1, 3), ("a", 2, 8), ("b", 1, 20)]:
+        clock.add(model, amount, Record("done", seconds))
+    clock.add("a", 1, Record("failed", 100))
+    cells = [("a", 1, 50), ("a", 3, 50), ("a", 3, None), ("c", 1, None)]
+    assert [clock.predict(*cell) for cell in cells] == pytest.approx([2, 50, 4, 8])
 
 
 def test_a_runs_artefacts_are_exported_and_its_record_says_how_it_was_made(study, tmp_path):

@@ -126,7 +126,11 @@ def test_the_command_streams_the_librarys_trajectories(command, tmp_path):
 def test_a_users_force_record_drives_the_structure(tmp_path):
     force = np.sin(np.arange(500) / 9)
     np.savetxt(tmp_path / "f.csv", force, header="force", comments="")
-    assert one(force=str(tmp_path / "f.csv"), rate=1000)["force"] == pytest.approx(force)
+    record = one(force=str(tmp_path / "f.csv"), rate=1000)
+    assert record["force"] == pytest.approx(force)
+    system = ([[0, 1], [-1e5, -0.04 * np.sqrt(1e5)]], [[0], [1]], [[1, 0]], [[0]])
+    exact = signal.lsim(system, force, np.arange(500) / 1000, record.matrix(["x1", "v1"])[0])[1]
+    assert record["x1"] == pytest.approx(exact, abs=2e-4 * exact.std())
 
 
 def test_another_file_is_never_replaced(tmp_path):

@@ -40,9 +40,7 @@ class ModalModel:
         """The shares of critical damping."""
         return np.asarray(-np.log(self.poles).real / np.abs(np.log(self.poles)))
 
-    def simulate(
-        self, rng: np.random.Generator, most: float = 1, name: str = "A draw from the model"
-    ) -> Record:
+    def simulate(self, rng: np.random.Generator, most: float = 1) -> Record:
         """Draw a record like the fitted one, at half to ``most`` times its amplitude.
 
         The modes get new phases. The forces and the sensor noise keep the spectra of the measured
@@ -55,7 +53,7 @@ class ModalModel:
         outputs += _responses(self.poles, forces) @ self.forced + _surrogate(self.residual, rng)
         columns = np.c_[forces, outputs].T
         channels = dict(zip(self.inputs + self.outputs, columns, strict=True))
-        return replace(self.record, name=name, channels=channels, shift=None)
+        return replace(self.record, name="A draw from the model", channels=channels, shift=None)
 
 
 def fit_modes(

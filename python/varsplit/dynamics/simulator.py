@@ -150,9 +150,7 @@ class Simulator:
             )
         return lambda t: np.tile(given.take(t.astype(int), mode="clip"), (len(rngs), 1))
 
-    def records(
-        self, count: int, steps: int, seed: Sequence[int], label: str = "trajectory"
-    ) -> Iterator[Record]:
+    def records(self, count: int, steps: int, seed: Sequence[int]) -> Iterator[Record]:
         """Give whole trajectories."""
         group = max(1, min(_GROUP, 2**24 // steps))
         for first in range(0, count, group):
@@ -163,7 +161,7 @@ class Simulator:
                     whole[name][:, place] = values
             for index, number in enumerate(numbers):
                 own = {name: values[index] for name, values in whole.items()}
-                yield Record(f"{label} {number + 1}", self.rate, own, self.shift_step(steps))
+                yield Record(f"trajectory {number + 1}", self.rate, own, self.shift_step(steps))
 
     def write(self, path: Path, count: int, steps: int, seed: int) -> None:
         with replacing(path) as staged, h5py.File(staged, "w") as file:

@@ -158,9 +158,9 @@ class Watch:
             elif wild[start]:
                 state.rewind()
                 redone = slice(start + LONGEST - wild[start], start + LONGEST)
-                self._adapted(_Seen(*(part[redone] for part in again)))
+                self._adapted(_Seen._make(part[redone] for part in again))
                 pause[:] = self.window + self.channels.lead
-            piece = _Seen(*(part[start:stop] for part in seen))
+            piece = _Seen._make(part[start:stop] for part in seen)
             spoilt = np.arange(stop - start) < pause
             pause[:] = max(0, pause[0] - (stop - start))
             found.append(self._adapted(piece._replace(known=piece.known & ~spoilt, spoilt=spoilt)))

@@ -55,6 +55,11 @@ class Job:
             "init": self.init,
         }
 
+    @property
+    def entry(self) -> dict[str, Any]:
+        """Its labels and key, as a store's index lists them."""
+        return {**self.labels, "key": self.key}
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
@@ -85,6 +90,7 @@ def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
             owner = None if study.shared_samples or model.baseline else name
             data_seed = _seed(study.seed, "data", owner, amount, None if model.baseline else sample)
             train_seed = _seed(study.seed, "training", name, amount, sample, init)
+            key = digest(identity, name, amount, sample, init, data_seed, train_seed, parent)
             jobs[name, amount, sample, init] = Job(
                 model=name,
                 amount=amount,
@@ -93,9 +99,7 @@ def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
                 data_seed=data_seed,
                 train_seed=train_seed,
                 settings=settings,
-                key=digest(identity, name, amount, sample, init, data_seed, train_seed, parent)[
-                    :32
-                ],
+                key=key[:32],
                 parent=parent,
             )
     return list(jobs.values())

@@ -39,22 +39,22 @@ def refuse_cells(column: pd.Series, wrong: pd.Series) -> None:
 
 
 def _plain(column: pd.Series) -> NDArray[np.float64]:
-    return column.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    return column.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
 
 
 def _with_decimal_points(text: pd.DataFrame) -> pd.DataFrame:
     def replaced(cells: pd.DataFrame, old: str, new: str) -> pd.DataFrame:
-        return cells.apply(lambda column: column.str.replace(old, new))
+        return pd.DataFrame(cells.apply(lambda column: column.str.replace(old, new)))
 
-    def matching(pattern: str, regex: bool) -> pd.Series:
-        return pd.concat(
-            column[column.str.contains(pattern, regex=regex, na=False)]
-            for _, column in text.items()
-        )
+    def holding(part: str) -> pd.Series:
+        columns: list[pd.Series] = [
+            column[column.str.contains(part, regex=False, na=False)] for _, column in text.items()
+        ]
+        return pd.concat(columns)
 
-    if len(matching("−", False)):
+    if len(holding("−")):
         text = replaced(text, "−", "-")
-    with_comma = matching(",", False)
+    with_comma = holding(",")
     if with_comma.empty:
         return text
     if with_comma.str.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").all():
@@ -64,7 +64,7 @@ def _with_decimal_points(text: pd.DataFrame) -> pd.DataFrame:
                 "numbers with a decimal point and no thousands separator."
             )
         return replaced(text, ",", "")
-    points = matching(".", False)
+    points = holding(".")
     if not points.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?").all():
         raise InputError("The numbers mix decimal points and commas. Use one throughout.")
     return replaced(replaced(text, ".", ""), ",", ".")

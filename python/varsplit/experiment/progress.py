@@ -1,11 +1,10 @@
 """How far a study has come, and how long the rest should take."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -49,18 +48,19 @@ class Clock:
     """Predicts a job's time from finished jobs of its cell, or else its model, or else all."""
 
     def __init__(self) -> None:
-        self._times: defaultdict[tuple[Any, ...], list[float]] = defaultdict(list)
+        self._counts: Counter[tuple[Any, ...]] = Counter()
+        self._means: dict[tuple[Any, ...], float] = {}
 
     def add(self, model: str, amount: object, record: Record | None) -> None:
         if record is not None and record.status == "done":
             for group in ((model, amount), (model,), ()):
-                self._times[group].append(record.seconds)
+                self._counts[group] += 1
+                mean = self._means.get(group, 0)
+                self._means[group] = mean + (record.seconds - mean) / self._counts[group]
 
     def predict(self, model: str, amount: object, prior: float | None = None) -> float | None:
-        cell, *wider = (self._times[group] for group in ((model, amount), (model,), ()))
-        if cell or prior is not None:
-            return fmean(cell) if cell else prior
-        return next((fmean(times) for times in wider if times), None)
+        wider = self._means.get((model,), self._means.get(()))
+        return self._means.get((model, amount), wider if prior is None else prior)
 
     def total(
         self, cells: Mapping[tuple[str, Any], int], priors: Mapping[tuple[str, Any], float | None]
@@ -101,7 +101,7 @@ def status(out: str | os.PathLike[str]) -> Status:
     store = Store(Path(out).expanduser())
     index = store.index()
     found = survey(index["jobs"], store, index["workers"], {})
-    return Status(found.counts, found.seconds_left, found.workers, store.is_in_use())
+    return replace(found, running=store.is_in_use())
 
 
 def show_progress(

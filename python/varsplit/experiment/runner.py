@@ -112,8 +112,7 @@ def dry_run(
             (job.model, job.amount): job for job in jobs if not is_final(store.record(job.key))
         }
         priors = {cell: trainer.seconds(job) for cell, job in one_of_each.items()}
-        listed = [{**job.labels, "key": job.key} for job in jobs]
-        return survey(listed, store, max(1, _worker_count(workers)), priors)
+        return survey([job.entry for job in jobs], store, max(1, _worker_count(workers)), priors)
 
 
 def _worker_count(workers: int | None) -> int:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from itertools import groupby
 from typing import TypeAlias
@@ -104,13 +105,18 @@ def work(trainer: Trainer, jobs: Sequence[Job]) -> list[Ending]:
     return [ending for job in jobs for ending in work(trainer, [job])]
 
 
+@cache
+def _own_version() -> str:
+    return version("varsplit")
+
+
 def _circumstances() -> dict[str, object]:
     loaded = [name for name in ("numpy", "torch", "sklearn") if name in sys.modules]
     versions = {name: str(sys.modules[name].__version__) for name in loaded}
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {
-            "varsplit": version("varsplit"),
+            "varsplit": _own_version(),
             "python": platform.python_version(),
             **versions,
         },

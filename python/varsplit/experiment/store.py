@@ -79,8 +79,7 @@ class Store:
             return False
 
     def write_index(self, jobs: Sequence[Job], workers: int) -> None:
-        listed = [{**job.labels, "key": job.key} for job in jobs]
-        index = {"format": FORMAT, "workers": workers, "jobs": listed}
+        index = {"format": FORMAT, "workers": workers, "jobs": [job.entry for job in jobs]}
         write_atomically(self._index, json.dumps(index).encode())
 
     def index(self) -> dict[str, Any]:

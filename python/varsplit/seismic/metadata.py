@@ -74,7 +74,7 @@ def _read_text(path: Path) -> pd.DataFrame:
         path,
         sep=delimiter,
         header=above,
-        usecols=lambda name: _ours(_plain(name)) is not None,
+        usecols=lambda name: _ours(_plain(str(name))) is not None,
         dtype=str,
         na_filter=False,
         skip_blank_lines=False,
@@ -88,7 +88,7 @@ def _read_text(path: Path) -> pd.DataFrame:
     ]
     if raw.empty:
         raise InputError("There are no traces below the header.")
-    return raw.rename(columns=_plain)
+    return pd.DataFrame(raw.rename(columns=_plain))
 
 
 def _our_columns(raw: pd.DataFrame) -> pd.DataFrame:

@@ -64,20 +64,14 @@ def scores(candidates: Candidates, threshold: float, tolerance: float) -> dict[s
     """
     picked = candidates.height > threshold
     on_noise = np.isnan(candidates.residual)
-    trace, miss = (
-        candidates.trace[picked & ~on_noise],
-        np.abs(candidates.residual[picked & ~on_noise]),
-    )
+    trace = candidates.trace[picked & ~on_noise]
+    miss = np.abs(candidates.residual[picked & ~on_noise])
     nearest = np.argsort(miss, kind="stable")
     hit, first = np.unique(trace[nearest], return_index=True)
     errors = miss[nearest][first]
     errors = errors[errors <= tolerance + 1e-9]
-    tp = len(errors)
-    fp, fn, missed = (
-        len(trace) - tp,
-        int(candidates.earthquakes) - len(hit),
-        int(candidates.earthquakes) - tp,
-    )
+    tp, earthquakes = len(errors), int(candidates.earthquakes)
+    fp, fn, missed = len(trace) - tp, earthquakes - len(hit), earthquakes - tp
     mean_square = _ratio(float(errors @ errors), tp)
     return {
         "tp": tp,

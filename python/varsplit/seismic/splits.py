@@ -48,27 +48,12 @@ def split_target(traces: pd.DataFrame, splits: Splits, seed: int) -> pd.DataFram
     central = units[~ends[0] & ~ends[1]]
     for lone, kind in ((False, "sources"), (True, "noise")):
         regions = [units.unit[end & (units.lone == lone)].to_numpy() for end in ends]
-        size = _count(
-            getattr(splits, f"test_{kind}"),
-            min(map(len, regions)),
-            f"test_{kind}",
-            "The smaller test region",
-        )
+        size = _count(splits, f"test_{kind}", min(map(len, regions)), "The smaller test region")
         chosen["test"] += [rng.choice(region, size, replace=False) for region in regions]
         for cluster in range(splits.test_clusters + 1, splits.clusters - splits.test_clusters + 1):
             own = central.unit[(central.cluster == cluster) & (central.lone == lone)].to_numpy()
-            size = _count(
-                getattr(splits, f"validation_{kind}"),
-                len(own),
-                f"validation_{kind}",
-                f"Cluster {cluster}",
-            )
-            _count(
-                getattr(splits, f"train_{kind}"),
-                len(own) - size,
-                f"train_{kind}",
-                f"After validation, cluster {cluster}",
-            )
+            size = _count(splits, f"validation_{kind}", len(own), f"Cluster {cluster}")
+            _count(splits, f"train_{kind}", len(own) - size, f"After validation, cluster {cluster}")
             chosen["validation"].append(rng.choice(own, size, replace=False))
     split = np.where(traces.unit.isin(central.unit), "train", "unused").astype(object)
     for name, parts in chosen.items():
@@ -102,7 +87,9 @@ def _clusters(traces: pd.DataFrame, splits: Splits, seed: int) -> NDArray[np.int
     return clusters
 
 
-def _count(quota: Quota, available: int, setting: str, place: str) -> int:
+def _count(splits: Splits, setting: str, available: int, place: str) -> int:
+    """Give the number of units that a quota asks for, if the place has that many."""
+    quota: Quota = getattr(splits, setting)
     if quota == "all":
         return available
     if isinstance(quota, float):
@@ -134,9 +121,10 @@ def draw_sample(
     chosen = []
     for cluster in rng.choice(np.unique(units.cluster), amount, replace=False):
         draw = rng if splits.redraw_sources else np.random.default_rng(cluster)
-        for lone, quota in ((False, splits.train_sources), (True, splits.train_noise)):
+        for lone, setting in ((False, "train_sources"), (True, "train_noise")):
             own = units.unit[(units.cluster == cluster) & (units.lone == lone)].to_numpy()
-            chosen.append(draw.choice(own, _count(quota, len(own), "", ""), replace=False))
+            size = _count(splits, setting, len(own), f"Cluster {cluster}")
+            chosen.append(draw.choice(own, size, replace=False))
     return pool.index[pool.unit.isin(np.concatenate(chosen))].to_numpy()
 
 
@@ -167,9 +155,7 @@ def split_pretraining(
     """Add ``split``, and ``masked`` where the source or station is in the target's region."""
     traces = with_units(traces)
     units = np.unique(traces.unit)
-    size = _count(
-        splits.pretraining_validation, len(units), "pretraining_validation", "The pretraining set"
-    )
+    size = _count(splits, "pretraining_validation", len(units), "The pretraining set")
     held_out = traces.unit.isin(np.random.default_rng([seed, 2]).choice(units, size, replace=False))
     traces["split"] = pd.Categorical(np.where(held_out, "validation", "train"))
     region = splits.mask or bounding_box(target)

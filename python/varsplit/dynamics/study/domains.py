@@ -170,8 +170,11 @@ class Recorded(Domain):
         return [self.pieces[index] for index in sorted(chosen)]
 
     def test(self, case: str) -> Iterable[Record]:
-        part = self.measured.test[case]
-        return [self._read(part, part.shift)]
+        return [self._tests[case]]
+
+    @cached_property
+    def _tests(self) -> dict[str, Record]:
+        return {case: self._read(part, part.shift) for case, part in self.measured.test.items()}
 
 
 class Fitted(Recorded):
