@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 import varsplit
+from scipy import signal
 from torch import nn
 from varsplit import Monitor
 from varsplit.dynamics import alarms, watch
@@ -164,7 +165,7 @@ def test_wild_readings_leave_no_lasting_harm(network, lead, stiffness, size, len
         monitor.run(own).set_index("sample")
         for own in (record, with_spike(record, 2000, size, length))
     )
-    for part, slack in [(slice(2000 + length + lead, 2050), 2), (slice(2050, None), 1.05)]:
+    for part, slack in [(slice(2001 + length + lead, 2050), 2), (slice(2050, None), 1.05)]:
         usual, found = clean.loc[part], spiked.loc[part]
         assert squared_error(found, "prediction") < slack * squared_error(usual, "prediction")
         widths = [(own.x1_upper - own.x1_lower).mean() for own in (usual, found)]
@@ -185,6 +186,18 @@ def test_a_real_change_is_doubted_but_followed_as_if_there_were_no_screen(monkey
     monkeypatch.setattr(watch, "screen", blind)
     assert screened.to_numpy() == pytest.approx(monitor.run(record).x1_prediction, abs=1e-12)
     assert any(doubts[500:510])
+
+
+def test_a_struck_structure_that_swings_back_through_its_course_is_not_wild():
+    rng, poles = np.random.default_rng(0), [1, -2 * 0.98 * np.cos(np.pi / 3), 0.98**2]
+    blows = np.zeros(4000)
+    blows[2000] = 100
+    usual = 0.01 * rng.standard_normal(4000)
+    # With 6 samples a period, the response to a blow is 0 at its third sample.
+    rows = signal.lfilter([1], poles, usual + 0.01 * blows) + 0.01 * np.roll(blows, 1000)
+    found = screen(State(), rows[:, None], np.ones(4000, bool), np.array([1e-4]))
+    assert list(np.flatnonzero(found.doubted)) == [2000, 3000]
+    assert list(np.flatnonzero(found.wild)) == [3002]
 
 
 def own_network(dropout=0.01):
