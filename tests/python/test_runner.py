@@ -335,3 +335,5 @@ def test_the_digits_example_learns_more_from_more_data(root, tmp_path):
     assert (means.diff().dropna() > 0).all(axis=None)
     assert (means.loc[400] > 0.85).all()
     assert (tmp_path / "report.pdf").exists()
+    with pytest.raises(varsplit.InputError, match="return an Outcome"):
+        varsplit.export(tmp_path, tmp_path / "to", model="forest", amount=50, sample=1, init=1)

@@ -39,7 +39,7 @@ def refuse_cells(column: pd.Series, wrong: pd.Series) -> None:
 
 
 def _plain(column: pd.Series) -> NDArray[np.float64]:
-    return column.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.asarray(column.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan))
 
 
 def _with_decimal_points(text: pd.DataFrame) -> pd.DataFrame:
@@ -50,7 +50,7 @@ def _with_decimal_points(text: pd.DataFrame) -> pd.DataFrame:
         columns: list[pd.Series] = [
             column[column.str.contains(part, regex=False, na=False)] for _, column in text.items()
         ]
-        return pd.concat(columns)
+        return pd.Series(pd.concat(columns))
 
     if len(holding("−")):
         text = replaced(text, "−", "-")

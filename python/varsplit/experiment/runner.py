@@ -139,11 +139,11 @@ def export(out: str | os.PathLike[str], to: str | os.PathLike[str], **labels: ob
             "`sample` and `init` as in runs.csv."
         )
     record = store.record(jobs[0]["key"])
-    artefacts = store.artefacts(jobs[0]["key"]) if record else {}
-    if not artefacts:
-        raise InputError(
-            f"That run has no artefacts: it is {record.status if record else 'waiting'}."
-        )
+    if record is None or record.status != "done":
+        state = "is waiting" if record is None else record.status
+        raise InputError(f"That run has no artefacts: it {state}.")
+    if not (artefacts := store.artefacts(jobs[0]["key"])):
+        raise InputError("That run has no artefacts. To keep files, return an Outcome with them.")
     paths = [Path(to).expanduser() / name for name in artefacts]
     if taken := [str(path) for path in paths if path.exists()]:
         raise InputError(f"{taken[0]} exists. Choose another folder for `to`.")
