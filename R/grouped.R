@@ -12,5 +12,5 @@ least_by <- function(values, group, count) {
   replace(rep(NA_real_, count), group[descending], values[descending])
 }
 
-# One value for each column of a matrix, laid out to match it.
-by_column <- function(values, rows) rep(values, each = rows)
+# One value for each column of a matrix, laid out to match it. rep(each =) is slower.
+by_column <- function(values, rows) rep.int(values, rep.int(rows, length(values)))

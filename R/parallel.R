@@ -7,14 +7,9 @@ map_in_parallel <- function(items, work) {
   if (cores < 2) {
     return(lapply(items, work))
   }
-  jit <- compiler::enableJIT(-1)
   results <- parallel::mclapply(
     items,
-    function(item) {
-      # A fork switches the byte compiler off.
-      compiler::enableJIT(jit)
-      tryCatch(work(item), error = identity)
-    },
+    function(item) tryCatch(work(item), error = identity),
     mc.cores = cores,
     mc.set.seed = FALSE
   )

@@ -62,10 +62,16 @@ metropolis <- function(state, change, log_prior_ratio, term = NULL) {
   accepted
 }
 
-tune_step <- function(state, name, accepted) {
-  if (state$tuning > 0) {
-    state$step[[name]] <- state$step[[name]] * exp(state$tuning * (c(accepted) - 0.4))
-  }
+# A guided walk: each step keeps its sign until a move is rejected. That crosses
+# the posterior in fewer moves than a random walk, which keeps doubling back.
+stride <- function(state, name) {
+  step <- state$step[[name]]
+  step * runif(length(step), 0.5, 1.5)
+}
+
+steer <- function(state, name, accepted, onward = accepted) {
+  step <- state$step[[name]] * (2 * onward - 1)
+  state$step[[name]] <- if (state$tuning > 0) step * exp(state$tuning * (accepted - 0.35)) else step
 }
 
 move_cells <- function(state) {
@@ -73,11 +79,11 @@ move_cells <- function(state) {
   scale <- by_column(state$cell_scale, count / chains)
   change <- scale * rt(count, 3) - state$deviation
   deviation <- state$deviation + change * metropolis(state, change, 0)
-  change <- state$step$cells * rnorm(count)
+  change <- stride(state, "cells")
   prior_ratio <- 2 * log((3 * scale^2 + deviation^2) / (3 * scale^2 + (deviation + change)^2))
   accepted <- metropolis(state, change, prior_ratio)
   state$deviation <- deviation + change * accepted
-  tune_step(state, "cells", accepted)
+  steer(state, "cells", accepted)
 }
 
 # A scale given the sum of `count` squared normal values, under a half-normal prior.
@@ -131,11 +137,11 @@ recentre_models <- function(state, prior) {
 non_centred_moves <- function(state, terms, prior) {
   for (name in names(terms)) {
     value <- state$value[[name]]
-    change <- state$step[[name]] * rnorm(length(value))
+    change <- stride(state, name)
     prior_ratio <- -change * (value + change / 2) / coefficient_sd(state, name)^2
     accepted <- metropolis(state, terms[[name]]$design %*% change, prior_ratio, terms[[name]])
     state$value[[name]] <- value + change * accepted
-    tune_step(state, name, accepted)
+    steer(state, name, accepted)
   }
   factor <- stretch(state, "cell_scale", state$deviation, terms, prior)
   state$deviation <- state$deviation * by_column(factor, nrow(state$deviation))
@@ -147,14 +153,15 @@ non_centred_moves <- function(state, terms, prior) {
 }
 
 # Moves a scale together with all that it scales. A step through 0 flips their signs, which
-# their symmetric priors allow and which keeps the chain from lingering near 0.
+# their symmetric priors allow and which keeps the chain from lingering near 0. The walk then
+# leads away from 0 again.
 stretch <- function(state, name, scaled, terms, prior) {
   scale <- state[[name]]
-  factor <- 1 + state$step[[name]] * rnorm(chains) / scale
+  factor <- 1 + stride(state, name) / scale
   prior_ratio <- scale^2 * (1 - factor^2) / (2 * prior[[name]]^2)
   change <- scaled * by_column(factor - 1, nrow(scaled))
   accepted <- c(metropolis(state, change, prior_ratio, terms$intercept))
-  tune_step(state, name, accepted)
+  steer(state, name, accepted, onward = accepted & factor > 0)
   factor[!accepted] <- 1
   state[[name]] <- scale * abs(factor)
   factor

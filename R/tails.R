@@ -78,10 +78,10 @@ bootstrap_limits <- function(sums, cell, tail) {
   # The first column is the cell itself.
   picks <- cbind(seq_len(count), matrix(sample.int(count, count * resamples, TRUE), count))
   resample <- function(column) matrix(column[picks], count)
-  centre <- function(terms) terms - rep(colMeans(terms), each = count)
+  centre <- function(terms) terms - by_column(colMeans(terms), count)
   limits <- function(terms) studentised_limits(colMeans(terms), centre(terms), tail)
   log_terms <- function(terms) {
-    average <- rep(colMeans(terms), each = count)
+    average <- by_column(colMeans(terms), count)
     log(average) + terms / average - 1
   }
   # Each statistic is the mean of one term for each unit, exactly or to first order.
@@ -95,8 +95,8 @@ bootstrap_limits <- function(sums, cell, tail) {
   samples <- sums$samples[sums$samples_of[[cell]], ]
   ss <- resample(samples$ss)
   df <- resample(samples$size - 1)
-  msw <- rep(colSums(ss) / colSums(df), each = count)
-  within <- msw + (ss - msw * df) / rep(colMeans(df), each = count)
+  msw <- by_column(colSums(ss) / colSums(df), count)
+  within <- msw + (ss - msw * df) / by_column(colMeans(df), count)
   size <- sums$cells$harmonic[cell]
   rbind(
     mean_limits,

@@ -26,14 +26,21 @@ R_PACKAGES = ("digest", "glue", "jsonlite", "posterior", "utf8", "withr")
 # R can do one thing at a time.
 lock = threading.RLock()
 
+# Left to itself, R byte-compiles most of the package as it runs, which takes longer than it
+# saves. Only the inner loops repay it.
+_COMPILED = ("grouped.R", "likelihood.R", "pooled_sampler.R")
+
 _LOADER = """
-function(files) {
+function(files, compiled) {
   package <- new.env(parent = asNamespace("stats"))
-  for (file in files) sys.source(file, package, keep.source = FALSE)
-  function(name, arguments) tryCatch(
-    list(do.call(package[[name]], arguments)),
-    varsplit_input_error = conditionMessage
-  )
+  for (file in files) for (code in parse(file, keep.source = FALSE)) {
+    eval(if (basename(file) %in% compiled) compiler::compile(code, package) else code, package)
+  }
+  function(name, arguments) {
+    jit <- compiler::enableJIT(0)
+    on.exit(compiler::enableJIT(jit))
+    tryCatch(list(do.call(package[[name]], arguments)), varsplit_input_error = conditionMessage)
+  }
 }
 """
 
@@ -81,7 +88,7 @@ def _dispatcher() -> Any:
     require_r_packages(R_PACKAGES)
     # package.R holds only the installed package's imports.
     files = [str(file) for file in bundled("R").glob("*.R") if file.name != "package.R"]
-    return start_r().evalr(_LOADER)(_to_r(sorted(files)))
+    return start_r().evalr(_LOADER)(_to_r(sorted(files)), _to_r(_COMPILED))
 
 
 def call(name: str, /, *arguments: object, **options: object) -> Any:
