@@ -1,5 +1,6 @@
 """Each command passes its options to the function of the same name, and shows the result."""
 
+import gc
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -35,6 +36,8 @@ def _options(
 
 
 def _run(verb: str, arguments: dict[str, Any]) -> None:
+    # Imports and figures make many lasting objects, which the default would keep scanning.
+    gc.set_threshold(100_000)
     table, out, no_pdf = (arguments.pop(name) for name in ("table", "out", "no_pdf"))
     for name, parse in {"scale": str, "margin": float, "target": float}.items():
         if name in arguments:

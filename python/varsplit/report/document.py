@@ -5,7 +5,8 @@ Blocks reach Typst as JSON data, never as markup, so the user's text stays text.
 
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
@@ -13,7 +14,9 @@ from typing import Any, TypeAlias
 
 import matplotlib as mpl
 import typst
+from matplotlib.figure import Figure
 
+from varsplit.report.forks import run_in_forks
 from varsplit.report.style import Chart
 from varsplit.report.views import View
 from varsplit.stats.results import Result
@@ -88,7 +91,7 @@ def figures(chart: Chart, views: Sequence[View], caption: str) -> Iterator[Block
     for index, page in enumerate(pages):
         yield {
             "kind": "figure",
-            "figure": chart.draw(page),
+            "figure": partial(chart.draw, page),
             "caption": "Continued." if index else caption,
         }
 
@@ -134,15 +137,20 @@ def _plain(value: object) -> str:
 
 
 def rendered(blocks: Iterable[Block]) -> list[Block]:
-    """Give the blocks as plain data, with each figure as SVG text."""
-    plain = []
-    for block in blocks:
-        if "figure" in block:
-            svg = io.StringIO()
-            block.pop("figure").savefig(svg, format="svg", metadata={"Date": None})
-            block["svg"] = svg.getvalue()
-        plain.append(block)
+    """Give the blocks as plain data. A figure, or a function that draws one, becomes SVG text."""
+    plain = list(blocks)
+    drawn = [block for block in plain if "figure" in block]
+    texts = run_in_forks([partial(_svg, block.pop("figure")) for block in drawn])
+    for block, text in zip(drawn, texts, strict=True):
+        block["svg"] = text
     return plain
+
+
+def _svg(source: Figure | Callable[[], Figure]) -> str:
+    figure = source if isinstance(source, Figure) else source()
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()
 
 
 def compile_pdf(blocks: Sequence[Block], families: Sequence[str]) -> bytes:
