@@ -3,9 +3,12 @@
 # comes from a one-dimensional integral over log(k r), with no Monte Carlo error.
 bayes_estimates <- function(cells, tail) {
   limits <- interval_array(length(cells$runs))
-  for (row in seq_along(cells$runs)) {
-    limits[row, , ] <- posterior_quantiles(cell_rows(cells, row), c(0.5, tail, 1 - tail))
-  }
+  # Forking costs about as much as 50 cells.
+  map <- if (nrow(limits) > 200) map_in_parallel else lapply
+  quantiles <- map(seq_len(nrow(limits)), function(row) {
+    posterior_quantiles(cell_rows(cells, row), c(0.5, tail, 1 - tail))
+  })
+  limits[] <- do.call(rbind, lapply(quantiles, c))
   classical <- chi_square_interval(cells$msw, cells$runs - cells$samples, tail)
   limits[, "var_train", "upper"] <- pmax(limits[, "var_train", "upper"], classical[, 3])
   allow_zero(limits, cells, tail)

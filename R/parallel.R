@@ -11,7 +11,8 @@ map_in_parallel <- function(items, work) {
     items,
     function(item) tryCatch(work(item), error = identity),
     mc.cores = cores,
-    mc.set.seed = FALSE
+    mc.set.seed = FALSE,
+    mc.allow.recursive = FALSE
   )
   for (result in results) {
     if (is.null(result)) {

@@ -57,7 +57,8 @@ plan <- function(
   )
   opened <- views_of(study$tidy, settings)
   options <- stack_tables(lapply(opened$views, function(view) {
-    label_table(stack_tables(lapply(view$fields, plan_options, view = view)), view)
+    options <- map_in_parallel(view$fields, function(field) plan_options(view, field))
+    label_table(stack_tables(options), view)
   }))
   if (is.null(options)) {
     refuse(
