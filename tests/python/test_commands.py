@@ -42,6 +42,14 @@ def test_analyze_writes_the_folder_and_report_redraws_it_without_r(
         assert "Install R" in " ".join((failed.stdout + failed.stderr).split())
 
 
+@pytest.mark.parametrize("mode", ["ANY", "ABI"])
+def test_without_r_the_fix_is_all_that_is_printed(command, table, tmp_path, mode):
+    without_r = {**os.environ, "R_HOME": str(tmp_path / "no R here"), "RPY2_CFFI_MODE": mode}
+    done = command("analyze", table, "--metric", "y", "--out", tmp_path / "out", env=without_r)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert done.stderr.startswith("Error: Analysis needs R")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -40,6 +40,15 @@ def test_analyze_adds_the_formula_for_each_group(runs, tmp_path, pdf_text):
     assert "Marginal means" in pdf_text(fit.save(tmp_path) / "report.pdf")
 
 
+def test_the_command_prints_the_findings_and_none_of_rs_warnings(runs, command, tmp_path):
+    runs.to_csv(tmp_path / "runs.csv", index=False)
+    done = command(
+        *("analyze", tmp_path / "runs.csv", "--metric", "top 1", "--out", tmp_path / "out"),
+        *("--formula", "`top 1` ~ amount + (1 | sample)", "--no-pdf"),
+    )
+    assert done.stderr == f"{varsplit.load(tmp_path / 'out')}\n\n"
+
+
 @pytest.mark.parametrize(
     ("formula", "message"),
     [

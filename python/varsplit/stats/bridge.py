@@ -5,6 +5,7 @@ user's own R session is left alone. Only rpy2's low-level interface is used: it 
 and has no converters that mangle missing values or vanish in other threads.
 """
 
+import logging
 import os
 import sys
 import threading
@@ -51,6 +52,11 @@ def start_r() -> Any:
     own = Path(sys.prefix, "lib", "R")
     if own.is_dir():
         os.environ.setdefault("R_HOME", str(own))
+    # R otherwise searches a list for each object that Python lets go, and pymer4 holds many.
+    os.environ.setdefault("R_HASH_PRECIOUS", "1")
+    # A logger without any handler prints rpy2's search for R.
+    log, quiet = logging.getLogger("rpy2"), logging.NullHandler()
+    log.addHandler(quiet)
     try:
         from rpy2 import rinterface
 
@@ -60,6 +66,8 @@ def start_r() -> Any:
             f"Analysis needs R, which did not start ({str(error).strip().splitlines()[0]}). "
             "Install R 4.2 or later, or use ./run, which installs it for you."
         ) from error
+    finally:
+        log.removeHandler(quiet)
     return rinterface
 
 
@@ -153,10 +161,21 @@ def _column_to_r(column: pd.Series) -> Any:
         )
     except (TypeError, NotImplementedError):
         codes, labels = column.map(str).factorize()
-    levels = r.StrSexpVector([str(label) for label in labels])
+    levels = _strings(labels.tolist())
     positions = _doubles(np.where(np.asarray(codes) < 0, np.nan, np.asarray(codes, np.float64) + 1))
     text = r.baseenv["["](levels, positions)
     return r.baseenv["factor"](text, r.baseenv["unique"](levels)) if categorical else text
+
+
+def _strings(values: Iterable[object]) -> Any:
+    """Pass many labels as one block of bytes. rpy2 would make several calls for each."""
+    r = start_r()
+    texts = [str(value).replace("\0", "") for value in values]
+    block = np.frombuffer(bytearray("\0".join(texts) + "\0", "utf-8"), np.uint8)
+    strings = r.baseenv["readBin"](
+        r.ByteSexpVector.from_memoryview(block.data), "character", len(texts)
+    )
+    return r.baseenv["Encoding<-"](strings, "UTF-8")
 
 
 def _doubles(values: Any) -> Any:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from varsplit.errors import InputError, SetupError
-from varsplit.stats.bridge import call, lock, require_r_packages
+from varsplit.stats.bridge import call, lock, require_r_packages, start_r
 from varsplit.stats.fetch import fetch, opened
 from varsplit.stats.results import Result
 from varsplit.tables.read import Table, TableLike
@@ -119,9 +119,21 @@ def _pymer4_contained() -> Iterator[None]:
     from rpy2.rinterface_lib import callbacks
 
     with (
+        _warnings_at_once(),
         callbacks.replace_in_module(callbacks, "consolewrite_print", lambda text: None),
         callbacks.replace_in_module(callbacks, "consolewrite_warnerror", lambda text: None),
         contextlib.redirect_stdout(io.StringIO()),
         robjects.default_converter.context(),
     ):
         yield
+
+
+@contextlib.contextmanager
+def _warnings_at_once() -> Iterator[None]:
+    """Keep R from holding its warnings back until the process ends."""
+    options = start_r().baseenv["options"]
+    earlier = options(warn=1)
+    try:
+        yield
+    finally:
+        options(earlier)
