@@ -79,6 +79,8 @@ def main() -> None:
         "f1",
         repeats=1,
     )
+    glmmtmb = ["Rscript", str(HERE / "glmmtmb_fits.R"), TABLE, *METRICS]
+    row("glmmTMB with Wald intervals, six metrics", *glmmtmb)
     if len(sys.argv) > 1:
         own = {name: value for name, value in os.environ.items() if not name.startswith("R_")}
         command = [sys.argv[1], str(HERE / "brms_fits.R"), TABLE, *METRICS]
