@@ -9,7 +9,7 @@ map_in_parallel <- function(items, work) {
   }
   results <- parallel::mclapply(
     items,
-    function(item) tryCatch(work(item), error = identity),
+    function(item) tryCatch(list(work(item)), error = identity),
     mc.cores = cores,
     mc.set.seed = FALSE,
     mc.allow.recursive = FALSE
@@ -20,5 +20,5 @@ map_in_parallel <- function(items, work) {
     }
     if (inherits(result, "error")) stop(result)
   }
-  results
+  lapply(results, `[[`, 1)
 }
