@@ -33,6 +33,17 @@ write_table <- function(table, path) {
   )
 }
 
+# Lets the reader tell a table that a spreadsheet only saved again from one that was sorted or
+# edited. A hash would refuse both.
+checksum <- function(column) {
+  if (is.character(column)) {
+    distinct <- unique(column[!is.na(column)])
+    bytes <- vapply(enc2utf8(distinct), function(text) sum(as.double(charToRaw(text))), 1)
+    column <- bytes[match(column, distinct)]
+  }
+  sum((abs(as.double(column)) * seq_along(column))[is.finite(column)])
+}
+
 write_folder <- function(result, folder) {
   for (name in names(result)) {
     write_table(result[[name]], file.path(folder, paste0(name, ".csv")))
@@ -40,7 +51,11 @@ write_folder <- function(result, folder) {
   about <- c(
     list(format = folder_format),
     attr(result, "about"),
-    list(front_page = front_page(result), tables = lapply(unclass(result), lapply, typeof))
+    list(
+      front_page = front_page(result),
+      tables = lapply(unclass(result), lapply, typeof),
+      checksums = lapply(unclass(result), lapply, checksum)
+    )
   )
   json <- jsonlite::toJSON(about, auto_unbox = TRUE, digits = NA, null = "null", pretty = TRUE)
   write_lines(json, file.path(folder, "result.json"))

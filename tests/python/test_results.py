@@ -75,6 +75,41 @@ def test_a_damaged_or_newer_folder_is_refused(fit, tmp_path, name, content, mess
         varsplit.load(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda table: "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"),
+        lambda table: table.to_csv(index=False, sep=";", decimal=",", float_format="%.9G"),
+        lambda table: "My results\n\n" + table.to_csv(index=False, sep="\t"),
+        lambda table: table.iloc[:, ::-1].rename(columns=str.upper).assign(mine=1).to_csv(),
+        lambda table: table.to_csv(index=False) + "," * (table.shape[1] - 1) + "\n",
+    ],
+)
+def test_tables_that_a_spreadsheet_saved_again_open_the_same(fit, tmp_path, save):
+    fit.save(tmp_path, pdf=False)
+    for name, table in fit.tables.items():
+        (tmp_path / f"{name}.csv").write_bytes(save(table).encode())
+    for name, table in varsplit.load(tmp_path).tables.items():
+        pd.testing.assert_frame_equal(table, fit.tables[name], rtol=1e-8, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda table: table.sort_values("amount", ascending=False), "rows were sorted"),
+        (lambda table: table[:-1], "added or removed"),
+        (lambda table: table.round({"mean": 0}), '"mean" is not what the analysis wrote'),
+        (lambda table: table.replace("A", "a"), '"model" is not what the analysis wrote'),
+        (lambda table: table.drop(columns="rank"), 'must name the column "rank"'),
+        (lambda table: table.assign(p_best_run="99%"), '"p_best_run" holds "99%" in row 2'),
+    ],
+)
+def test_an_edited_table_is_refused_with_the_cause(fit, tmp_path, edit, message):
+    edit(fit.ranks).to_csv(fit.save(tmp_path, pdf=False) / "ranks.csv", index=False)
+    with pytest.raises(varsplit.InputError, match=f"ranks.csv has been changed.*{message}"):
+        varsplit.load(tmp_path)
+
+
 def test_a_failure_while_saving_leaves_the_earlier_result(fit, tmp_path, monkeypatch):
     before = {path.name: path.read_bytes() for path in fit.save(tmp_path, pdf=False).iterdir()}
 

@@ -1,8 +1,6 @@
 """Read a result folder. R writes it; reading needs no R."""
 
-import io
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,32 +8,14 @@ from typing import Any
 import pandas as pd
 
 from varsplit.errors import InputError
+from varsplit.stats.csvs import checksum, csv_bytes, read_csv
+
+__all__ = ["ABOUT", "SECTIONS", "csv_bytes", "read_folder", "with_tables"]
 
 FORMAT = 1
 ABOUT = "result.json"
 # A study's own part of the report: answers and cautions for page one, and blocks.
 SECTIONS = "sections.json"
-
-_DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical": "boolean"}
-# R's writer shields text that a spreadsheet would take for a formula.
-_SHIELD = re.compile(r"^'(?='*[-=+@\t\r])")
-
-
-def _shielded(value: object) -> object:
-    risky = (
-        isinstance(value, str)
-        and _SHIELD.match(f"'{value}")
-        and not re.fullmatch(r"[-+][0-9.]+", value)
-    )
-    return f"'{value}" if risky else value
-
-
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """Write a table that R does not make, such as that of the runs, as R's writer would."""
-    safe = table.rename(columns=_shielded)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].astype(object).map(_shielded)
-    return safe.to_csv(index=False, lineterminator="\n").encode()
 
 
 def with_tables(
@@ -47,9 +27,13 @@ def with_tables(
         name: {key: kinds.get(dtype.kind, "character") for key, dtype in table.dtypes.items()}
         for name, table in tables.items()
     }
-    about = {**about, "tables": {**about["tables"], **types}}
     files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
-    read = {name: _read_csv(files[f"{name}.csv"], types[name]) for name in tables}
+    read = {name: read_csv(files[f"{name}.csv"], types[name], {}) for name in tables}
+    sums = {
+        name: {key: checksum(column) for key, column in table.items()}
+        for name, table in read.items()
+    }
+    about = {**about, "tables": about["tables"] | types, "checksums": about["checksums"] | sums}
     return about, read, {**files, ABOUT: json.dumps(about, indent=2).encode()}
 
 
@@ -61,20 +45,25 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], 
         about = json.loads(files[name])
         if about["format"] > FORMAT:
             raise InputError(
-                f"{folder} has format {about['format']}, and this varsplit reads up to {FORMAT}. "
+                f"It has format {about['format']}, and this varsplit reads up to {FORMAT}. "
                 "Upgrade varsplit."
             )
+        sums = about.setdefault("checksums", {})
         tables = {}
         for table, types in about["tables"].items():
             name = f"{Path(table).name}.csv"
             files[name] = (folder / name).read_bytes()
-            tables[table] = _read_csv(files[name], types)
+            tables[table] = read_csv(files[name], types, sums.get(table, {}))
         name = SECTIONS
         if (folder / name).exists():
             files[name] = (folder / name).read_bytes()
             json.loads(files[name])
-    except InputError:
-        raise
+    except InputError as error:
+        if name == ABOUT:
+            raise InputError(f"{folder / name}: {error}") from None
+        raise InputError(
+            f"{folder / name} has been changed. {error} Undo the change, or run the analysis again."
+        ) from None
     except OSError:
         raise InputError(
             f"{folder} is not a whole result folder: {name} cannot be read. "
@@ -85,19 +74,3 @@ def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], 
             f"{folder / name} has been changed or damaged. Run the analysis again."
         ) from None
     return about, tables, files
-
-
-def _read_csv(content: bytes, types: Mapping[Any, str]) -> pd.DataFrame:
-    table = pd.read_csv(
-        io.BytesIO(content),
-        dtype={index: _DTYPES[kind] for index, kind in enumerate(types.values())},
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    ).rename(columns=lambda name: _SHIELD.sub("", name))
-    if list(table.columns) != list(types):
-        raise ValueError("unexpected columns")
-    for name, kind in types.items():
-        if kind == "character" and table[name].str.startswith("'").any():
-            table[name] = table[name].str.replace(_SHIELD, "", regex=True)
-    return table

@@ -7,7 +7,7 @@ import shutil
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,7 +70,11 @@ class Result:
 
     def sections(self, part: str) -> list[Any]:
         """Give the "answers", the "cautions" or the report "blocks" that a study added."""
-        return list(json.loads(self.files.get(SECTIONS, "{}")).get(part, []))
+        return list(self._sections.get(part, []))
+
+    @cached_property
+    def _sections(self) -> dict[str, list[Any]]:
+        return dict(json.loads(self.files.get(SECTIONS, "{}")))
 
     def __str__(self) -> str:
         width = min(shutil.get_terminal_size().columns, 100)

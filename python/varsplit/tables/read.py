@@ -60,7 +60,7 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         if path.stat().st_size > MOST_BYTES:
             raise InputError("A table can have at most 1 GB. Save it as Parquet, or in parts.")
         content = path.read_bytes()
-        reader = _READERS.get(path.suffix.lower(), _read_text)
+        reader = _READERS.get(path.suffix.lower(), read_text)
         frame = reader(content, wanted)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
@@ -74,7 +74,8 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(named) if named else frame
 
 
-def _read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+def read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
+    """Give the cells of delimited text, from below the header that holds the ``wanted`` names."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -119,7 +120,7 @@ def _read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
 
 def _read_gzipped(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
     try:
-        return _read_text(gzip.decompress(content), wanted)
+        return read_text(gzip.decompress(content), wanted)
     except (EOFError, zlib.error):
         raise InputError("This gzip file is cut short or damaged.") from None
 
