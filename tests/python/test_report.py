@@ -1,5 +1,7 @@
 import hashlib
+import os
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -38,6 +40,16 @@ def test_the_pdf_holds_every_finding_and_its_provenance_in_vector_form(
     for row in fit.estimates.itertuples():
         assert interval(row.estimate, row.lower, row.upper).replace(" ", "") in text
     assert len(subprocess.check_output(["pdfimages", "-list", pdf]).splitlines()) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="figures are drawn in forks on Linux alone")
+def test_figures_drawn_in_forks_are_those_drawn_in_one_process(make_runs, command, tmp_path):
+    out = varsplit.analyze(make_runs({"A": 0, "B": 1}), "y", pooled=False).save(tmp_path, pdf=False)
+    pages = []
+    for cores in ("1", "2"):
+        pdf = command("report", out, env={**os.environ, "MC_CORES": cores}).stdout.strip()
+        pages.append(subprocess.check_output(["pdftoppm", "-r", "40", pdf]))
+    assert pages[0] == pages[1]
 
 
 def test_labels_stay_plain_text_everywhere(make_runs, tmp_path, pdf_text):

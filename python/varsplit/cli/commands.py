@@ -1,5 +1,6 @@
 """Each command passes its options to the function of the same name, and shows the result."""
 
+import atexit
 import gc
 import sys
 from importlib.metadata import version
@@ -36,8 +37,7 @@ def _options(
 
 
 def _run(verb: str, arguments: dict[str, Any]) -> None:
-    # Imports and figures make many lasting objects, which the default would keep scanning.
-    gc.set_threshold(100_000)
+    _collect_garbage_rarely()
     table, out, no_pdf = (arguments.pop(name) for name in ("table", "out", "no_pdf"))
     for name, parse in {"scale": str, "margin": float, "target": float}.items():
         if name in arguments:
@@ -49,6 +49,12 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
         print(result)
         return
     _show(result, result.save(out, pdf=not no_pdf), no_pdf)
+
+
+def _collect_garbage_rarely() -> None:
+    """Spare a short process its scans of the many lasting objects of imports and figures."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _show(result: object, out: Path, no_pdf: bool) -> None:
@@ -281,6 +287,7 @@ def report(
     pdf: Annotated[Path | None, Option(help="Write here, not to DIR/report.pdf.")] = None,
 ) -> None:
     """Draw the PDF of a result folder. This needs no R."""
+    _collect_garbage_rarely()
     print(varsplit.load(folder).report(pdf or folder / "report.pdf"))
 
 
