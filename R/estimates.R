@@ -23,23 +23,6 @@ unpooled_estimates <- function(sums, tails, tail, seed) {
   limits
 }
 
-# Draws are kept as 4 chains of 500, end to end: an array of draws x cells x quantities.
-chains <- 4
-draws_per_chain <- 500
-
-draws_array <- function(cells) {
-  array(NA_real_, c(chains * draws_per_chain, cells, 5), list(NULL, NULL, quantities))
-}
-
-bayes_draws <- function(cells) {
-  draws <- draws_array(nrow(cells))
-  for (row in which(cells$runs > 1)) {
-    draw <- if (cells$kind[row] == "split") posterior_draws else unsplit_draws
-    draws[, row, ] <- draw(cell_rows(cells, row), nrow(draws))
-  }
-  draws
-}
-
 limits_table <- function(limits, level) {
   long <- function(limit) c(t(matrix(limits[,, limit], nrow(limits))))
   table_of(

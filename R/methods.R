@@ -96,29 +96,6 @@ confint.varsplit_analysis <- function(object, parm = NULL, level = NULL, method 
   )
 }
 
-# One method's draws, flat, with their shape (draws, chains, cells, quantities) and which rows of
-# the design table their cells are.
-stacked_draws <- function(fit, method) {
-  pieces <- lapply(
-    attr(fit, "draws"),
-    `[[`,
-    check_choice(method, "method", c("bayes", "bayes_pooled"))
-  )
-  sizes <- vapply(attr(fit, "views"), function(view) nrow(view$labels), 1)
-  draws <- draws_array(sum(sizes))
-  for (view in which(lengths(pieces) > 0)) {
-    draws[, sum(sizes[seq_len(view - 1)]) + seq_len(sizes[view]), ] <- pieces[[view]]
-  }
-  rows <- which(!is.na(draws[1, , "mean"]))
-  list(
-    draws = c(draws[, rows, ]),
-    rows = rows,
-    keys = cell_keys(fit$design, fit)[rows],
-    quantities = quantities,
-    shape = c(draws_per_chain, chains, length(rows), length(quantities))
-  )
-}
-
 #' @rdname varsplit_analysis
 #' @export
 as_draws_df.varsplit_analysis <- function(x, method = "bayes", ...) {

@@ -44,7 +44,7 @@ def _shown_cells(view: View) -> pd.DataFrame:
 
 
 def _quantities(view: View) -> list[str]:
-    known = set(view["headline"].dropna(subset="estimate").quantity)
+    known = view.estimable
     return [quantity for quantity in _PANELS if quantity in known][:3]
 
 

@@ -40,7 +40,7 @@ def has_curves(view: View) -> bool:
 
 
 def has_total(view: View) -> bool:
-    return bool(_quantity(view, "var_total").estimate.notna().any())
+    return "var_total" in view.estimable
 
 
 def crowded(view: View) -> bool:
@@ -107,7 +107,7 @@ def _facet_height(view: View) -> float:
 
 def _parts(view: View) -> dict[str, str]:
     """Give the variances that this design can estimate, with their names."""
-    known = set(view["headline"].dropna(subset="estimate").quantity)
+    known = view.estimable
     names = {"var_train": "Training", "var_data": "Data"}
     if "var_data" not in known:
         names["var_total"] = "Total"

@@ -42,6 +42,12 @@ class View:
         present = set(self["design"].amount)
         return [amount for amount in self.about["amounts"] if amount in present]
 
+    @property
+    def estimable(self) -> set[str]:
+        """The quantities that at least one cell can estimate."""
+        rows = self["headline"]
+        return set(rows.quantity[rows.estimate.notna()])
+
     def at_focus(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Give the rows at the amount that page one speaks of, with the baselines'."""
         return rows[rows.amount.isna() | rows.amount.isin([self.setting("focus")])]
