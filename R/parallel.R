@@ -7,16 +7,12 @@ map_in_parallel <- function(items, work) {
   if (cores < 2) {
     return(lapply(items, work))
   }
-  jit <- compiler::enableJIT(-1)
   results <- parallel::mclapply(
     items,
-    function(item) {
-      # A fork switches the byte compiler off.
-      compiler::enableJIT(jit)
-      tryCatch(work(item), error = identity)
-    },
+    function(item) tryCatch(list(work(item)), error = identity),
     mc.cores = cores,
-    mc.set.seed = FALSE
+    mc.set.seed = FALSE,
+    mc.allow.recursive = FALSE
   )
   for (result in results) {
     if (is.null(result)) {
@@ -24,5 +20,5 @@ map_in_parallel <- function(items, work) {
     }
     if (inherits(result, "error")) stop(result)
   }
-  results
+  lapply(results, `[[`, 1)
 }

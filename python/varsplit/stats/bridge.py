@@ -5,6 +5,7 @@ user's own R session is left alone. Only rpy2's low-level interface is used: it 
 and has no converters that mangle missing values or vanish in other threads.
 """
 
+import logging
 import os
 import sys
 import threading
@@ -26,14 +27,21 @@ R_PACKAGES = ("digest", "glue", "jsonlite", "posterior", "utf8", "withr")
 # R can do one thing at a time.
 lock = threading.RLock()
 
+# Left to itself, R byte-compiles most of the package as it runs, which takes longer than it
+# saves. Only the inner loops repay it.
+_COMPILED = ("grouped.R", "likelihood.R", "pooled_sampler.R")
+
 _LOADER = """
-function(files) {
+function(files, compiled) {
   package <- new.env(parent = asNamespace("stats"))
-  for (file in files) sys.source(file, package, keep.source = FALSE)
-  function(name, arguments) tryCatch(
-    list(do.call(package[[name]], arguments)),
-    varsplit_input_error = conditionMessage
-  )
+  for (file in files) for (code in parse(file, keep.source = FALSE)) {
+    eval(if (basename(file) %in% compiled) compiler::compile(code, package) else code, package)
+  }
+  function(name, arguments) {
+    jit <- compiler::enableJIT(0)
+    on.exit(compiler::enableJIT(jit))
+    tryCatch(list(do.call(package[[name]], arguments)), varsplit_input_error = conditionMessage)
+  }
 }
 """
 
@@ -44,6 +52,11 @@ def start_r() -> Any:
     own = Path(sys.prefix, "lib", "R")
     if own.is_dir():
         os.environ.setdefault("R_HOME", str(own))
+    # R otherwise searches a list for each object that Python lets go, and pymer4 holds many.
+    os.environ.setdefault("R_HASH_PRECIOUS", "1")
+    # A logger without any handler prints rpy2's search for R.
+    log, quiet = logging.getLogger("rpy2"), logging.NullHandler()
+    log.addHandler(quiet)
     try:
         from rpy2 import rinterface
 
@@ -53,6 +66,8 @@ def start_r() -> Any:
             f"Analysis needs R, which did not start ({str(error).strip().splitlines()[0]}). "
             "Install R 4.2 or later, or use ./run, which installs it for you."
         ) from error
+    finally:
+        log.removeHandler(quiet)
     return rinterface
 
 
@@ -81,7 +96,7 @@ def _dispatcher() -> Any:
     require_r_packages(R_PACKAGES)
     # package.R holds only the installed package's imports.
     files = [str(file) for file in bundled("R").glob("*.R") if file.name != "package.R"]
-    return start_r().evalr(_LOADER)(_to_r(sorted(files)))
+    return start_r().evalr(_LOADER)(_to_r(sorted(files)), _to_r(_COMPILED))
 
 
 def call(name: str, /, *arguments: object, **options: object) -> Any:
@@ -146,10 +161,21 @@ def _column_to_r(column: pd.Series) -> Any:
         )
     except (TypeError, NotImplementedError):
         codes, labels = column.map(str).factorize()
-    levels = r.StrSexpVector([str(label) for label in labels])
+    levels = _strings(labels.tolist())
     positions = _doubles(np.where(np.asarray(codes) < 0, np.nan, np.asarray(codes, np.float64) + 1))
     text = r.baseenv["["](levels, positions)
     return r.baseenv["factor"](text, r.baseenv["unique"](levels)) if categorical else text
+
+
+def _strings(values: Iterable[object]) -> Any:
+    """Pass many labels as one block of bytes. rpy2 would make several calls for each."""
+    r = start_r()
+    texts = [str(value).replace("\0", "") for value in values]
+    block = np.frombuffer(bytearray("\0".join(texts) + "\0", "utf-8"), np.uint8)
+    strings = r.baseenv["readBin"](
+        r.ByteSexpVector.from_memoryview(block.data), "character", len(texts)
+    )
+    return r.baseenv["Encoding<-"](strings, "UTF-8")
 
 
 def _doubles(values: Any) -> Any:
