@@ -42,6 +42,7 @@ paired <- function(
     names(tidy$pairs)
   ))
   tests$p_adjusted <- ave(tests$p_value, tests$test, FUN = function(p) p.adjust(p, "holm"))
+  tests$verdict <- unname(paired_verdicts(tests, tidy$pairs, level)[tests$candidate])
   tests <- tests[c(
     "candidate",
     "test",
@@ -52,7 +53,8 @@ paired <- function(
     "statistic",
     "p_value",
     "p_adjusted",
-    "note"
+    "note",
+    "verdict"
   )]
   differences <- stack_tables(Map(
     function(pairs, candidate) {
@@ -76,37 +78,35 @@ paired <- function(
   new_result("paired", tables, tidy, settings)
 }
 
+# For each candidate: "lower" or "higher" if both paired tests say so, "unclear" if neither finds a
+# side, and otherwise "disputed".
+paired_verdicts <- function(tests, pairs, level) {
+  verdict <- function(own, pairs) {
+    own <- own[match(c("t", "wilcoxon"), own$test), ]
+    # The signed-rank statistic has a sign of its own, which the estimate can lack.
+    changed <- sum(rounded_differences(pairs) != 0)
+    sides <- sign(c(own$estimate[1], own$statistic[2] - changed * (changed + 1) / 4))
+    sides[is.na(own$p_adjusted) | own$p_adjusted >= 1 - level] <- 0
+    if (sides[1] == sides[2]) c("lower", "unclear", "higher")[sides[1] + 2] else "disputed"
+  }
+  unlist(Map(verdict, split(tests, factor(tests$candidate, names(pairs))), pairs))
+}
+
 paired_findings <- function(tests, tidy, settings) {
   answers <- vapply(
     names(tidy$pairs),
     function(candidate) {
       own <- tests[tests$candidate == candidate, ]
-      side <- function(row) {
-        if (is.na(row$p_adjusted) || row$p_adjusted >= 1 - settings$level) {
-          return(0)
-        }
-        # The signed-rank statistic has a sign of its own, which the estimate can lack.
-        changed <- sum(rounded_differences(tidy$pairs[[candidate]]) != 0)
-        sign(if (row$test == "t") row$estimate else row$statistic - changed * (changed + 1) / 4)
-      }
       t <- own[own$test == "t", ]
       ranks <- own[own$test == "wilcoxon", ]
-      sides <- c(side(t), side(ranks))
       sought <- c(`two-sided` = "different from", less = "lower than", greater = "higher than")
-      verdict <- if (sides[1] != sides[2]) {
-        glue(
-          "The two paired tests disagree on whether {candidate} is ",
-          "{sought[[settings$alternative]]}"
-        )
-      } else {
-        paste(
-          candidate,
-          "is",
-          c("lower than", paste("not clearly", sought[[settings$alternative]]), "higher than")[
-            sides[1] + 2
-          ]
-        )
-      }
+      sought <- sought[[settings$alternative]]
+      verdict <- switch(
+        t$verdict,
+        disputed = glue("The two paired tests disagree on whether {candidate} is {sought}"),
+        unclear = glue("{candidate} is not clearly {sought}"),
+        glue("{candidate} is {t$verdict} than")
+      )
       p <- function(row) if (is.na(row$p_adjusted)) "no p-value" else p_text(row$p_adjusted)
       glue(
         "{verdict} {tidy$baseline}. The mean difference is {with_interval(t)} over ",

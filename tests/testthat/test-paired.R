@@ -95,3 +95,16 @@ test_that("incomplete pairs are left out and counted, and the answer names the d
     "needs `method`, `metric` and `unit`"
   )
 })
+
+test_that("a verdict takes a side only where both paired tests do", {
+  steps <- 1:12 / 10
+  scores <- data.frame(
+    base = 0,
+    up = steps,
+    down = -steps,
+    level = steps * c(1, -1),
+    spoilt = replace(steps, 1, 1000)
+  )
+  found <- paired(scores, "base", names(scores)[-1])$tests
+  expect_identical(found$verdict, rep(c("higher", "lower", "unclear", "disputed"), each = 3))
+})

@@ -15,8 +15,8 @@ from scipy.io.matlab import MatReadError
 
 from varsplit.dynamics.structures import Array
 from varsplit.errors import InputError
-from varsplit.experiment.numbers import MISSING, read_numbers
 from varsplit.tables.header import fold
+from varsplit.tables.numbers import MISSING, read_numbers
 from varsplit.tables.read import read_table
 
 _TIME_NAMES = ("time", "t", "times", "timesec", "timeseconds", "seconds")

@@ -17,7 +17,7 @@ from varsplit.experiment.store import Store
 from varsplit.experiment.study import read_study
 from varsplit.experiment.trainer import Trainer
 from varsplit.files import write_atomically
-from varsplit.stats.folder import csv_bytes
+from varsplit.stats.csvs import csv_bytes
 from varsplit.stats.results import Result
 
 # Loaded by name, so that the runner knows nothing of what they train.

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.experiment.numbers import read_numbers, refuse_cells
-from varsplit.tables.header import SEARCHED_ROWS, find_header
+from varsplit.tables.header import SEARCHED_ROWS, find_delimiter
+from varsplit.tables.numbers import read_numbers, refuse_cells
 
 # Each of our columns, with a pattern for what the three layouts call it.
 _COLUMNS = {
@@ -60,20 +60,14 @@ def _ours(name: str) -> str | None:
 
 def _read_text(path: Path) -> pd.DataFrame:
     with path.open(encoding="utf-8-sig") as file:
-        lines = list(islice(file, SEARCHED_ROWS))
-    headers = {
-        mark: find_header(list(csv.reader(lines, delimiter=mark)), ["trace_name"])
-        for mark in ",\t;|"
-    }
-    delimiter = max(headers, key=lambda mark: headers[mark].fit)
-    above = headers[delimiter].row
-    if not headers[delimiter].fit[0]:
+        delimiter, header = find_delimiter("".join(islice(file, SEARCHED_ROWS)), ["trace_name"])
+    if not header.fit[0]:
         raise InputError(f"There is no column trace_name in the first {SEARCHED_ROWS} rows.")
     # Text throughout: NA is a network's code, and an id may start with 0.
     raw = pd.read_csv(
         path,
         sep=delimiter,
-        header=above,
+        header=header.row,
         usecols=lambda name: _ours(_plain(str(name))) is not None,
         dtype=str,
         na_filter=False,
@@ -81,7 +75,7 @@ def _read_text(path: Path) -> pd.DataFrame:
         skipinitialspace=True,
         index_col=False,
     )
-    raw = raw.set_axis(raw.index + above + 2).apply(lambda column: column.str.strip())
+    raw = raw.set_axis(raw.index + header.row + 2).apply(lambda column: column.str.strip())
     # Files joined end to end repeat their header.
     raw = raw[
         (raw != "").any(axis="columns") & (raw != raw.columns.str.strip()).any(axis="columns")

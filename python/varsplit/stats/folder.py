@@ -10,8 +10,6 @@ import pandas as pd
 from varsplit.errors import InputError
 from varsplit.stats.csvs import checksum, csv_bytes, read_csv
 
-__all__ = ["ABOUT", "SECTIONS", "csv_bytes", "read_folder", "with_tables"]
-
 FORMAT = 1
 ABOUT = "result.json"
 # A study's own part of the report: answers and cautions for page one, and blocks.

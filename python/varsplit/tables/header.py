@@ -1,7 +1,10 @@
 """Find the header among a table's first rows, below any title."""
 
+import csv
+import io
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 SEARCHED_ROWS = 50
@@ -30,6 +33,19 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
         if fit[0] == matched and fit[1] >= widest - (not matched)
     )
     return Header(row, fits[row])
+
+
+def find_delimiter(text: str, wanted: Collection[str]) -> tuple[str, Header]:
+    """Give the delimiter under which the text has the best header, and that header."""
+    headers = {
+        delimiter: find_header(list(islice(split(text, delimiter), SEARCHED_ROWS)), wanted)
+        for delimiter in ",\t;|"
+    }
+    return max(headers.items(), key=lambda pair: pair[1].fit)
+
+
+def split(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
 
 
 def fold(name: str) -> str:

@@ -11,9 +11,8 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -21,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.tables.header import SEARCHED_ROWS, find_header
+from varsplit.tables.header import find_delimiter, find_header, split
 
 MOST_BYTES = 10**9
 
@@ -83,21 +82,16 @@ def read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
         raise InputError(f'Line {line} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     if "\0" in text:
         raise InputError('This is not UTF-8 text. Save it as "CSV UTF-8".')
+    if not text:
+        raise InputError("The file is empty.")
     try:
-        tops = {
-            delimiter: list(islice(_split(text, delimiter), SEARCHED_ROWS)) for delimiter in ",\t;|"
-        }
-        headers = {delimiter: find_header(rows, wanted) for delimiter, rows in tops.items()}
-        delimiter = max(headers, key=lambda delimiter: headers[delimiter].fit)
-        header = headers[delimiter].row
-        if not tops[delimiter]:
-            raise InputError("The file is empty.")
+        delimiter, (header, _) = find_delimiter(text, wanted)
         # pandas needs the widest row's width beforehand, and would drop the excess silently.
-        width = max(map(len, _split(text, delimiter)))
+        widths = list(map(len, split(text, delimiter)))
         cells = pd.read_csv(
             io.StringIO(text, newline=None),
             sep=delimiter,
-            names=range(max(width, 1)),
+            names=range(max(widths) or 1),
             index_col=False,
             dtype=str,
             na_filter=False,
@@ -108,7 +102,7 @@ def read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
         row = re.search(r"row (\d+)", str(error))
         where = f" in row {int(row[1]) + 1}" if row else ""
         raise InputError(f"A quotation mark{where} is never closed. Close or remove it.") from None
-    named = len(tops[delimiter][header])
+    named = widths[header]
     excess = (cells.iloc[header + 1 :, named:] != "").any(axis="columns")
     if excess.any():
         raise InputError(
@@ -123,10 +117,6 @@ def _read_gzipped(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
         return read_text(gzip.decompress(content), wanted)
     except (EOFError, zlib.error):
         raise InputError("This gzip file is cut short or damaged.") from None
-
-
-def _split(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
 
 
 def _read_workbook(content: bytes, wanted: Collection[str]) -> pd.DataFrame:

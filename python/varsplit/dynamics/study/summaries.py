@@ -81,18 +81,8 @@ def tests(trajectories: pd.DataFrame, by_network: bool, level: float) -> pd.Data
             continue
         for baseline, candidates in (("nominal", None), ("arx", "adaptive")):
             roles = {"unit": "unit", "method": "method", "metric": "score"}
-            result = paired(long, baseline, candidates, level=level, **roles)
-            said = list(result.findings.text)
+            own_tests = paired(long, baseline, candidates, level=level, **roles).tests
             found += [
-                {**labels, "baseline": baseline, **row, "verdict": _verdict(row["candidate"], said)}
-                for row in result.tests.to_dict("records")
+                {**labels, "baseline": baseline, **row} for row in own_tests.to_dict("records")
             ]
     return pd.DataFrame(found)
-
-
-def _verdict(candidate: str, findings: list[str]) -> str:
-    """Give the side that R's findings state, so that the rule for a clear result is R's alone."""
-    for side in ("lower", "higher"):
-        if any(text.startswith(f"{candidate} is {side} than ") for text in findings):
-            return side
-    return "unclear"
