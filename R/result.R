@@ -29,6 +29,16 @@ new_result <- function(kind, tables, tidy, settings) {
   )
 }
 
+# The `by` columns keep their names unless a result table has a column of that name.
+name_groups <- function(groups, tables) {
+  taken <- names(groups) %in% setdiff(unlist(lapply(tables, names)), "group")
+  setNames(as.list(groups), paste0(ifelse(taken, "by_", ""), names(groups)))
+}
+
+with_groups <- function(table, groups) {
+  list2DF(c(lapply(groups, `[`, table$group), table[names(table) != "group"]))
+}
+
 # "accuracy, emotion" for each row of a result table; NA for a row about the whole study.
 analysis_names <- function(table, result) {
   parts <- table[intersect(c("metric", attr(result, "about")$by), names(table))]

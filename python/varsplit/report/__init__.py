@@ -7,17 +7,26 @@ from matplotlib.figure import Figure
 
 from varsplit.errors import InputError
 from varsplit.files import write_atomically
-from varsplit.report import analysis, answers
+from varsplit.report import analysis, coverage, formula, paired, plan
 from varsplit.report.document import Block, compile_pdf, rendered
 from varsplit.report.fonts import font_families, labels_of
-from varsplit.report.style import house_style
+from varsplit.report.style import Chart, house_style
 from varsplit.report.views import split_views
 from varsplit.stats.results import Result
+
+# For each kind of result, a module with its report's `blocks` and its `FIGURES` by name.
+_REPORTS = {
+    "analysis": analysis,
+    "coverage": coverage,
+    "formula": formula,
+    "paired": paired,
+    "plan": plan,
+}
 
 
 def write_report(result: Result, path: Path) -> Path:
     families = font_families(labels_of(result))
-    blocks = analysis.blocks if result.about["kind"] == "analysis" else answers.blocks
+    blocks = _REPORTS[result.about["kind"]].blocks
     with house_style(families):
         write_atomically(path, compile_pdf(rendered(blocks(result)), families))
     return path
@@ -30,8 +39,7 @@ def stored_sections(result: Result, blocks: Callable[[], Iterable[Block]]) -> li
 
 
 def draw_figure(result: Result, name: str, where: Mapping[str, str]) -> Figure:
-    kind = result.about["kind"]
-    figures = analysis.FIGURES if kind == "analysis" else answers.FIGURES[kind]
+    figures: Mapping[str, Chart] = _REPORTS[result.about["kind"]].FIGURES
     if name not in figures:
         raise InputError(f"There is no figure {name!r}. This result has: {', '.join(figures)}.")
     every = split_views(result)

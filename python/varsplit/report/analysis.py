@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from varsplit.report import comparisons, curves, tables
-from varsplit.report.answers import formula_tables
 from varsplit.report.document import Block, back, bullets, figures, front, heading, paragraph
+from varsplit.report.formula import formula_tables
 from varsplit.report.views import View, split_views
 from varsplit.stats.results import Result
 

@@ -1,11 +1,12 @@
 """Cut a result into its analyses: one metric in one `by` group each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from varsplit.report.numbers import label
 from varsplit.stats.results import Result
 
 CELL = ["model", "amount"]
@@ -29,8 +30,8 @@ class View:
 
     @property
     def title(self) -> str:
-        label = {"metric": self.setting("label")} if "analyses" in self.tables else {}
-        return ", ".join({**self.key, **label}.values())
+        named = {"metric": self.setting("label")} if "analyses" in self.tables else {}
+        return ", ".join({**self.key, **named}.values())
 
     @property
     def amount_name(self) -> str:
@@ -55,6 +56,12 @@ class View:
     def sentences(self, *topics: str) -> list[str]:
         findings = self["findings"]
         return list(findings.text[findings.topic.isin(topics)])
+
+
+def key_columns(result: Result, rows: pd.DataFrame) -> dict[str, Iterable[str]]:
+    """Give the columns that say which analysis each row is of. A space keeps their names apart."""
+    names = [name for name in (*result.about["by"], "metric") if name in rows]
+    return {f"{name} ": list(map(label, rows[name])) for name in names}
 
 
 def split_views(result: Result) -> list[View]:

@@ -58,7 +58,7 @@ def read_csv(content: bytes, types: Mapping[Any, str], sums: Mapping[str, float]
 
 
 def checksum(column: pd.Series) -> float:
-    """Sum each value's size times its row number, as ``checksum()`` in R/folder.R does."""
+    """Sum each value's size times its row number, as ``checksum()`` in R/csv.R does."""
     if column.dtype.kind == "O":
         column = column.map({text: sum(text.encode()) for text in column.dropna().unique()})
     sizes = column.to_numpy(float, na_value=np.nan)

@@ -118,8 +118,8 @@ class Result:
         Parameters
         ----------
         name : str
-            For an analysis: "curves", "variance", "methods", "contrasts", "ranks" or "residuals".
-            Otherwise "paired", "plan" or "coverage".
+            For an analysis: "curves", "variance", "totals", "methods", "contrasts", "ranks" or
+            "residuals". Otherwise "paired", "plan" or "coverage".
         **where
             The metric or `by` groups to keep, such as ``metric="f1"``. The default is all.
         """

@@ -1,0 +1,60 @@
+"""The report of a coverage study."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from varsplit.report.document import Block, Columns, back, figures, front, table
+from varsplit.report.numbers import number
+from varsplit.report.style import (
+    METHOD_STYLES,
+    Chart,
+    add_legend,
+    key,
+    name_rows,
+    panel_grid,
+    whiskers,
+    wrapped,
+)
+from varsplit.report.views import View, key_columns, split_views
+from varsplit.stats.results import Result
+
+
+def _draw(views: Sequence[View]) -> Figure:
+    figure, panels = panel_grid(len(views), 2.2, 2)
+    for axes, view in zip(panels, views, strict=True):
+        table = view["coverage"]
+        quantities = list(table.quantity.unique())
+        for index, (method, rows) in enumerate(table.groupby("method", sort=False)):
+            values = rows.coverage.to_numpy()[:, None] + np.outer(rows.se, [0, -2, 2])
+            heights = rows.quantity.map(quantities.index) + 0.18 * (index - 1.5)
+            whiskers(axes, heights, values.clip(0, 1), **METHOD_STYLES[str(method)])
+        axes.axvline(table.level.iloc[0], color="black", linewidth=0.6)
+        name_rows(axes, quantities)
+        axes.set(title=wrapped(view.title), xlabel="coverage")
+    methods = dict.fromkeys(method for view in views for method in view["coverage"].method)
+    add_legend(figure, [key(method, **METHOD_STYLES[method]) for method in methods])
+    return figure
+
+
+def blocks(result: Result) -> Iterator[Block]:
+    yield from front(result, "How well the intervals cover")
+    caption = "Simulated coverage, with two standard errors each way. The line is the stated level."
+    yield from figures(FIGURES["coverage"], split_views(result), caption)
+    rows = result.coverage
+    columns: Columns = {
+        **key_columns(result, rows),
+        "Quantity": rows.quantity,
+        "Method": rows.method,
+        "Coverage": (f"{value:.3f}" for value in rows.coverage),
+        "SE": (f"{value:.3f}" for value in rows.se),
+        "Median width": map(number, rows.width),
+        "Over moment's": (f"{value:.2f}" for value in rows.relative_width),
+        "Cells": map(number, rows.cells),
+    }
+    yield from table(columns, left=len(result.about["by"]) + 3)
+    yield from back(result)
+
+
+FIGURES = {"coverage": Chart(_draw, height=lambda view: 1.3)}

@@ -1,0 +1,71 @@
+"""The report of a plan."""
+
+from collections.abc import Iterator, Sequence
+
+from matplotlib.figure import Figure
+
+from varsplit.report.document import Block, Columns, back, figures, front, table
+from varsplit.report.numbers import label, number, percent
+from varsplit.report.style import (
+    COLOURS,
+    Chart,
+    panel_grid,
+    wrapped,
+)
+from varsplit.report.views import View, key_columns, split_views
+from varsplit.stats.results import Result
+
+
+def _draw(views: Sequence[View]) -> Figure:
+    figure, panels = panel_grid(len(views), 2.3)
+    for axes, view in zip(panels, views, strict=True):
+        amounts = list(view["options"].groupby("amount", sort=False, dropna=False))
+        for index, (_, rows) in enumerate(amounts):
+            shade = str(0.7 - 0.7 * (index + 1) / len(amounts))
+            best = rows.loc[[rows.cost.idxmin()]]
+            rows = rows[rows.inits <= max(8, 2 * best.inits.iloc[0])]
+            axes.plot(rows.inits, rows.cost, color=shade, marker="o", markersize=2)
+            axes.plot(best.inits, best.cost, "D", color=COLOURS[1], markersize=4)
+            if len(amounts) <= 8:
+                end = (rows.inits.iloc[-1], rows.cost.iloc[-1])
+                axes.annotate(
+                    label(rows.amount.iloc[0]), end, (3, 0), textcoords="offset points", va="center"
+                )
+        axes.set(
+            title=wrapped(view.title),
+            xlabel="initialisations a sample",
+            ylabel="cost",
+            ylim=(0, None),
+        )
+        axes.xaxis.get_major_locator().set_params(integer=True, nbins=8)  # type: ignore[call-arg]
+    return figure
+
+
+def blocks(result: Result) -> Iterator[Block]:
+    yield from front(result, "The cheapest design")
+    rows = result.plan
+    power = "power" in result.about["settings"]
+    achieved = percent if power else number
+    columns: Columns = {
+        **key_columns(result, rows),
+        f"{result.about['columns'].get('amount')}  ": map(label, rows.amount),
+        "Hardest": map(label, rows.limited_by),
+        "Data variance": map(number, rows.var_data),
+        "Training variance": map(number, rows.var_train),
+        "Samples": map(label, rows.samples),
+        "Inits": map(label, rows.inits),
+        "Cost": map(number, rows.cost),
+        "Power" if power else "Width": map(achieved, rows.achieved),
+        "At worst": map(achieved, rows.achieved_worst),
+    }
+    caption = "The cheapest design, and the variances of the model or difference that sets it."
+    yield from table(columns, caption, left=len(result.about["by"]) + 3)
+    caption = (
+        "The cost of reaching the goal with each number of initialisations: a line for each "
+        "amount, darker for the larger, and a diamond at the cheapest."
+    )
+    yield from figures(FIGURES["plan"], split_views(result), caption)
+    yield from back(result)
+
+
+FIGURES = {"plan": Chart(_draw, lambda view: len(view["options"]) > 0, lambda view: 0.9)}
