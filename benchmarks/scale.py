@@ -14,6 +14,7 @@ from speed import row
 SHAPES = {
     "usual": (5, 5, 12, 4),
     "10 times the cells": (10, 25, 12, 4),
+    "80 times the cells": (40, 50, 12, 4),
     "10,000 rows": (10, 10, 10, 10),
     "100,000 rows": (10, 10, 100, 10),
     "1,000,000 rows": (10, 10, 1000, 10),
@@ -30,17 +31,17 @@ def simulated(models: int, amounts: int, samples: int, inits: int) -> pd.DataFra
     return runs.assign(y=(runs.model / 3 + np.log(runs.amount) + scatter).round(6))
 
 
-def time_verb(name: str, verb: str, table: Path, interfaces: bool) -> None:
-    options = VERBS[verb]
-    flags = [f"--{key}={value}" for key, value in options.items()]
-    command = ["varsplit", verb, str(table), "--metric=y", *flags, f"--out={table.parent}/out"]
+def time_verb(name: str, verb: str, table: Path, options: dict, interfaces: bool) -> None:
+    # The command's options are singular, and repeat.
+    flags = [f"--{key.removesuffix('s')}={value}" for key, value in options.items()]
+    command = ["varsplit", verb, str(table), *flags, f"--out={table.parent}/out"]
     row(f"{verb}, {name}, command to tables", *command, "--no-pdf", repeats=1)
     if interfaces:
         row(f"{verb}, {name}, command to PDF", *command, repeats=1)
-        more = "".join(f", {key}={value}" for key, value in options.items())
-        in_python = f"import varsplit; varsplit.{verb}('{table}', 'y'{more})"
+        given = ", ".join(f"{key}={value!r}" for key, value in options.items())
+        in_python = f"import varsplit; varsplit.{verb}('{table}', {given})"
         row(f"{verb}, {name}, Python", sys.executable, "-c", in_python, repeats=1)
-        in_r = f"varsplit::{verb}(read.csv('{table}'), 'y'{more})"
+        in_r = f"varsplit::{verb}(read.csv('{table}'), {given})"
         row(f"{verb}, {name}, R", "Rscript", "-e", in_r, repeats=1)
 
 
@@ -50,16 +51,11 @@ if __name__ == "__main__":
         table = Path(folder, "runs.csv")
         for name, shape in SHAPES.items():
             simulated(*shape).to_csv(table, index=False)
-            for verb in ["analyze"] if "rows" in name else VERBS:
-                time_verb(name, verb, table, interfaces="rows" not in name)
+            everything = name in ("usual", "10 times the cells")
+            for verb in VERBS if everything else ["analyze"]:
+                time_verb(name, verb, table, {"metrics": "y", **VERBS[verb]}, everything)
         for pairs in (100, 10_000):
             scores = np.random.default_rng(0).normal(size=(pairs, 2))
             pd.DataFrame(scores, columns=["old", "new"]).to_csv(table, index=False)
-            words = [
-                "paired",
-                str(table),
-                "--baseline=old",
-                "--candidate=new",
-                f"--out={folder}/out",
-            ]
-            row(f"paired, {pairs:,} pairs, command to PDF", "varsplit", *words, repeats=1)
+            options = {"baseline": "old", "candidates": "new"}
+            time_verb(f"{pairs:,} pairs", "paired", table, options, True)

@@ -69,8 +69,9 @@ def main() -> None:
             "--formula=f1~model*amount+(1|amount:sample)",
         )
         row("one metric, `--no-pooled --no-pdf`", *six[:6], "--no-pooled", "--no-pdf")
-    in_r = f"varsplit::analyze(read.csv({json.dumps(TABLE)}), c({json.dumps(METRICS)[1:-1]}))"
-    row("six metrics in R, to tables", "Rscript", "-e", in_r)
+    in_r = f"varsplit::analyze(read.csv({json.dumps(TABLE)}), c({json.dumps(METRICS)[1:-1]})"
+    row("six metrics in R, to tables", "Rscript", "-e", f"{in_r})")
+    row("the same without pooling", "Rscript", "-e", f"{in_r}, pooled = FALSE)")
     row(
         "lme4 with profile intervals, one metric",
         "Rscript",

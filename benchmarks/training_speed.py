@@ -8,6 +8,7 @@ again inside varsplit's workers, whose allocator settings help it too. With a GP
 process, and SeisBench also runs as one, with a loading process on each core.
 """
 
+import logging
 import os
 import statistics
 import sys
@@ -59,6 +60,7 @@ def seisbench(folder: Path, precision: str, loaders: int = 0) -> float:
     import seisbench.generate as generate
     import seisbench.models
 
+    logging.getLogger("seisbench").setLevel(logging.ERROR)
     device = choose_device()
     model = seisbench.models.PhaseNet(phases="PSN").to(device)
     optimiser = torch.optim.Adam(model.parameters())
