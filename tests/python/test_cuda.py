@@ -1,4 +1,4 @@
-"""Every CUDA path against the CPU, or against the same kernels without a replayed graph."""
+"""Every CUDA path against the CPU."""
 
 import numpy as np
 import pytest
@@ -9,7 +9,6 @@ from torch import nn
 from varsplit.dynamics.sampling import Sampler
 from varsplit.dynamics.structures import build
 from varsplit.dynamics.systems import Simulation
-from varsplit.experiment import device
 from varsplit.seismic import resident, training
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.phasenet import new_network
@@ -87,12 +86,9 @@ def test_phasenets_train_to_the_cpus_weights(catalogue, monkeypatch, frozen):
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_a_phasenet_repeats_bit_for_bit_unreplayed_and_beside_others(
-    catalogue, monkeypatch, precision
-):
+def test_a_phasenet_repeats_bit_for_bit_whatever_its_neighbour(catalogue, precision):
     waveforms, settings = Waveforms(catalogue, GPU), {"precision": precision, "epoch_steps": 8}
     first = phasenets(waveforms, (0, 1), **settings)[0]
-    monkeypatch.setattr(device, "_REHEARSALS", np.inf)
     torch.testing.assert_close(phasenets(waveforms, (0, 2), **settings)[0], first, atol=0, rtol=0)
 
 
@@ -107,11 +103,10 @@ def test_picks_are_the_cpus(catalogue):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_forecaster_repeats_bit_for_bit_unreplayed(records, monkeypatch, kind):
+def test_a_forecaster_repeats_bit_for_bit(records, kind):
     before = torch.cuda.get_rng_state()
     first = forecaster(records, kind, steps=40).network.state_dict()
     assert torch.equal(torch.cuda.get_rng_state(), before)
-    monkeypatch.setattr(device, "_REHEARSALS", np.inf)
     second = forecaster(records, kind, steps=40).network.state_dict()
     torch.testing.assert_close(second, first, atol=0, rtol=0)
 
@@ -131,7 +126,7 @@ def test_a_forecaster_without_dropout_trains_as_on_the_cpu(records, monkeypatch,
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_replayed_passes_have_the_cpus_distribution(records, kind):
+def test_passes_have_the_cpus_distribution(records, kind):
     own, draws = forecaster(records, kind, steps=50), []
     for place in (GPU, CPU):
         own.network.to(place)
@@ -141,7 +136,7 @@ def test_replayed_passes_have_the_cpus_distribution(records, kind):
     np.testing.assert_allclose(found[0], expected[0], atol=1e-5)
     for step in (32, 53, 59):
         assert stats.ks_2samp(found[1:, step], expected[1:, step]).pvalue > 0.001
-    # Each replay draws new masks.
+    # Each stretch draws new masks.
     assert abs(np.corrcoef(found[1:, 54], found[1:, 59])[0, 1]) < 0.2
 
 

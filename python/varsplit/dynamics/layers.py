@@ -1,21 +1,17 @@
 """What both networks are made with: dropout over many passes, and memory between calls."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from varsplit.experiment.device import CPU, seeded
-
 
 @dataclass(frozen=True)
 class Dropout:
     """Dropout along a leading axis of passes, to which it broadcasts its input.
 
-    With ``nominal``, pass 0 has no dropout. Without a generator, no pass has. On a GPU the masks
-    come from torch's generator instead, so call this within `masks_from`.
+    With ``nominal``, pass 0 has no dropout. Without a generator, no pass has.
     """
 
     rate: float = 0
@@ -36,14 +32,12 @@ class Dropout:
             if self.nominal:
                 kept[0] = 1
             return values * torch.from_numpy(kept)
-        masks = values.new_empty(shape).bernoulli_(1 - self.rate).div_(1 - self.rate)
+        generator = torch.Generator(values.device).manual_seed(int(self.rng.integers(2**62)))
+        mask = torch.rand(shape, generator=generator, device=values.device) >= self.rate
+        scaled = mask / (1 - self.rate)
         if self.nominal:
-            masks[0].fill_(1)
-        return values * masks
-
-
-def masks_from(rng: np.random.Generator, device: torch.device) -> AbstractContextManager[None]:
-    return nullcontext() if device == CPU else seeded(rng, device)
+            scaled[0] = 1
+        return values * scaled
 
 
 @dataclass
@@ -57,5 +51,5 @@ class Memory:
         if name not in self.past:
             self.past[name] = values.new_zeros((*values.shape[:-2], reach, values.shape[-1]))
         joined = torch.cat([self.past[name], values], dim=-2)
-        self.past[name].copy_(joined[..., values.shape[-2] :, :])
+        self.past[name] = joined[..., values.shape[-2] :, :]
         return joined

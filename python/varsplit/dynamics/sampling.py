@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from varsplit.dynamics.forecaster import Forecaster, Network
-from varsplit.dynamics.layers import Dropout, Memory, masks_from
+from varsplit.dynamics.layers import Dropout, Memory
 from varsplit.dynamics.structures import Array
 from varsplit.errors import InputError
-from varsplit.experiment.device import CPU, Replayed, exact_kernels, seeded
+from varsplit.experiment.device import exact_kernels
 
 
 class Forecast(NamedTuple):
@@ -37,14 +36,10 @@ class Sampler:
         self.rng, self.memory = np.random.default_rng(seed), Memory()
         like = next(forecaster.network.parameters(), torch.empty(0))
         self.device, self.dtype = like.device, like.dtype
-        self._shared = None
-        if isinstance(network := forecaster.network, Network):
-            drop = Dropout(network.architecture.dropout, passes + 1, self.rng, nominal=True)
-            self._shared = Replayed(partial(network, drop=drop, memory=self.memory))
 
     def advance(self, rows: Array) -> Forecast:
         # Stretches that stay in a CPU's cache, or that fill a GPU.
-        length = 256 if self.device == CPU else 2048
+        length = 256 if self.device.type == "cpu" else 4096
         parts = []
         for start in range(0, len(rows), length):
             draws, features = self.draw(rows[start : start + length])
@@ -59,14 +54,15 @@ class Sampler:
     @torch.no_grad()
     def draw(self, rows: Array) -> tuple[Array, Array]:
         """Give the nominal prediction and each pass's, and the nominal pass's last features."""
+        network = self.forecaster.network
         series = torch.from_numpy(rows).to(self.dtype).to(self.device)[None]
-        if self._shared is None:
+        if isinstance(network, Network):
+            drop = Dropout(network.architecture.dropout, self.passes + 1, self.rng, nominal=True)
+            draws, features = network(series, drop, self.memory)
+            draws, features = draws[:, 0, :, self.forecaster.channels.lead - 1], features[0, 0]
+        else:
             with exact_kernels():
                 draws, features = self._draw_own(series), series[0, :, :0]
-        else:
-            with masks_from(self.rng, self.device):
-                draws, features = self._shared(series)
-            draws, features = draws[:, 0, :, self.forecaster.channels.lead - 1], features[0, 0]
         return draws.cpu().double().numpy(), features.cpu().double().numpy()
 
     def _draw_own(self, series: Tensor) -> Tensor:
@@ -84,7 +80,9 @@ class Sampler:
 
         with _mode(self.forecaster.network, dropping=False):
             nominal = predict(windows)
-        with _mode(self.forecaster.network, dropping=True), seeded(self.rng, self.device):
+        devices = [series.device] if series.is_cuda else []
+        with _mode(self.forecaster.network, dropping=True), torch.random.fork_rng(devices):
+            torch.manual_seed(self.rng.integers(2**62))
             batches = torch.split(windows, max(1, 1024 // self.passes))
             passes = [predict(batch.repeat(self.passes, 1, 1)) for batch in batches]
         passes = [found.view(self.passes, -1, count) for found in passes]

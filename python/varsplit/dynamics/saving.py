@@ -65,8 +65,7 @@ class Saved:
         sampler, [watch] = deployment.sampler, deployment.watches.values()
         sampler.rng.bit_generator.state = self.generator
         sampler.memory.past = {
-            name: past.to(sampler.device, copy=True)
-            for name, past in self.tensors["memory"].items()
+            name: past.to(sampler.device) for name, past in self.tensors["memory"].items()
         }
         deployment.state = _arrays(self.tensors["deployment"])
         watch.state = _arrays(self.tensors["watch"])

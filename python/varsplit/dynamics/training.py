@@ -14,11 +14,11 @@ from torch import Tensor
 
 from varsplit.dynamics.balance import Balance
 from varsplit.dynamics.forecaster import Architecture, Channels, Forecaster, Network, patches
-from varsplit.dynamics.layers import Dropout, masks_from
+from varsplit.dynamics.layers import Dropout
 from varsplit.dynamics.records import Record
 from varsplit.dynamics.structures import Structure
 from varsplit.errors import InputError
-from varsplit.experiment.device import Replayed, adam, choose_device
+from varsplit.experiment.device import choose_device
 from varsplit.experiment.settings import Count, Positive, Settings, Whole
 from varsplit.experiment.trainer import DivergedError
 
@@ -76,14 +76,15 @@ class Series:
             targets = outputs.unfold(0, shape.horizon, 1).mT
             rows = torch.tensor(channels.rows(scaled)[: len(targets)], dtype=torch.float32)
             parts.append((rows, targets, torch.arange(len(rows))))
-        return cls(*(torch.cat(part).to(choose_device()) for part in zip(*parts, strict=True)))
+        rows, targets, places = map(torch.cat, zip(*parts, strict=True))
+        return cls(rows.to(choose_device()), targets.to(choose_device()), places)
 
     def ends(self, length: int) -> Tensor:
         """Give the rows that end a run of this length within one record."""
         return (self.places >= length - 1).nonzero()[:, 0]
 
     def crops(self, ends: Tensor, window: int, crop: int) -> tuple[Tensor, Tensor]:
-        index = ends[:, None] + torch.arange(2 - window - crop, 1, device=ends.device)
+        index = ends[:, None] + torch.arange(2 - window - crop, 1)
         return self.rows[index], self.targets[index[:, window - 1 :]]
 
 
@@ -153,15 +154,15 @@ def _train(
         network = Network(shape, channels).to(choose_device())
     _fit_linear_maps(network, series)
     balance = Balance(structure, channels, series.rows) if structure and plan.physics else None
-    optimiser = adam(list(network.parameters()), plan.learning_rate)
+    optimiser = torch.optim.Adam(network.parameters(), plan.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min(1, 3 * (1 - step / plan.steps))
     )
-
-    @Replayed
-    def descend(chosen: Tensor) -> None:
-        rows, targets = series.crops(ends[chosen], shape.window, plan.crop)
-        predicted = network.train()(rows, Dropout(shape.dropout, rng=rng))[0][0]
+    drop, best = Dropout(shape.dropout, rng=rng), (math.inf, network)
+    for step in range(1, plan.steps + 1):
+        chosen = ends[rng.integers(len(ends), size=plan.batch_size)]
+        rows, targets = series.crops(chosen, shape.window, plan.crop)
+        predicted = network.train()(rows, drop)[0][0]
         loss = ((predicted - targets) / network.spread).square().mean()
         if balance is not None:
             last = rows[:, -plan.crop :]
@@ -169,16 +170,11 @@ def _train(
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-
-    best = (math.inf, network)
-    with masks_from(rng, ends.device):
-        for step in range(1, plan.steps + 1):
-            descend(ends.new_tensor(rng.integers(len(ends), size=plan.batch_size)))
-            schedule.step()
-            if (plan.steps - step) % math.ceil(plan.steps / _CHECKS) == 0:
-                error = _validation_error(network.eval(), held_out, plan)
-                if error < best[0]:
-                    best = error, copy.deepcopy(network)
+        schedule.step()
+        if (plan.steps - step) % math.ceil(plan.steps / _CHECKS) == 0:
+            error = _validation_error(network.eval(), held_out, plan)
+            if error < best[0]:
+                best = error, copy.deepcopy(network)
     if best[0] == math.inf:
         raise DivergedError("The validation error was never finite. Lower learning_rate.")
     return best
@@ -205,7 +201,7 @@ def _fit_linear_maps(network: Network, series: Series) -> None:
 def _validation_error(network: Network, series: Series, plan: Training) -> float:
     window, total = network.architecture.window, 0.0
     # All windows of the grid are judged on the same rows.
-    whole = series.places >= max(plan.windows) - 1
+    whole = (series.places >= max(plan.windows) - 1).to(series.rows.device)
     for start in range(window - 1, len(whole), 2048):
         part = slice(start, start + 2048)
         predicted = network(series.rows[None, start - window + 1 : part.stop], Dropout())[0][0, 0]

@@ -8,14 +8,14 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from varsplit.experiment.device import Replayed, adam, exact_kernels
+from varsplit.experiment.device import exact_kernels
 from varsplit.experiment.trainer import DivergedError
 from varsplit.seismic.phasenet import (
     WINDOW,
@@ -112,10 +112,9 @@ def train(
     joined = join([one.network for one in active])
     stack = {name: tensor.to(waveforms.device) for name, tensor in joined.items()}
     optimiser = _adam(stack, settings)
-    descend = Replayed(partial(_descend, stack, optimiser, settings))
     step = 0
     while active:
-        descend(*_next_batch(active, waveforms, settings.batch_size))
+        _descend(stack, optimiser, settings, *_next_batch(active, waveforms, settings.batch_size))
         step += 1
         due = [
             index
@@ -134,7 +133,6 @@ def train(
         staying = [index for index, one in enumerate(active) if not one.is_finished(settings)]
         if 0 < len(staying) < len(active):
             stack, optimiser = _shrink(stack, optimiser, staying, settings)
-            descend = Replayed(partial(_descend, stack, optimiser, settings))
         active = [active[index] for index in staying]
 
 
@@ -148,7 +146,7 @@ def _adam(stack: Stack, settings: Training) -> torch.optim.Adam:
         for name, tensor in stack.items()
         if is_trainable(name, settings.frozen)
     ]
-    return adam(weights, settings.learning_rate)
+    return torch.optim.Adam(weights, settings.learning_rate, fused=True)
 
 
 def _shrink(
