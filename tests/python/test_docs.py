@@ -1,18 +1,49 @@
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 
-import pytest
+import pandas as pd
 
 
-@pytest.mark.parametrize(
-    ("language", "program"), [("python", [sys.executable]), ("r", ["Rscript"])]
-)
-def test_the_manuals_examples_run(root, tmp_path, language, program):
-    text = "".join(path.read_text() for path in [root / "README.md", *root.glob("docs/*.md")])
-    blocks = re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-    subprocess.run([*program, "-"], input="\n".join(blocks), text=True, cwd=tmp_path, check=True)
-    assert (tmp_path / "results" / "estimates.csv").exists()
+def examples(root, language, pages="*"):
+    text = "".join(path.read_text() for path in sorted(root.glob(f"docs/{pages}.md")))
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def run_examples(root, language, program, folder):
+    code = "\n".join(examples(root, language))
+    subprocess.run([program, "-"], input=code, text=True, cwd=folder, check=True)
+    assert (folder / "results" / "estimates.csv").exists()
+
+
+def test_the_manuals_r_examples_run(root, tmp_path):
+    run_examples(root, "r", "Rscript", tmp_path)
+
+
+def test_the_manuals_python_examples_and_commands_run(root, tmp_path, make_runs, command):
+    run_examples(root, "python", sys.executable, tmp_path)
+    runs = make_runs({"nominal": 0, "other": 1}, amounts=[1], noise=0.01)
+    runs = runs.assign(f1=runs.y, loss=-runs.y, mse=runs.y, old=runs.y, new=2 * runs.y)
+    runs = runs.assign(method=runs.model, trajectory=runs["sample"])
+    for name in ("runs", "errors", "long", "pilot"):
+        runs.to_csv(tmp_path / f"{name}.csv", index=False)
+    shutil.copytree(root / "examples", tmp_path / "examples")
+    # The studies in reports/ take minutes each.
+    lines = [line for line in "".join(examples(root, "sh")).splitlines() if "reports/" not in line]
+    for line in lines:
+        done = command(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
+        assert done.returncode == 0, f"{line}\n{done.stderr}"
+    assert (tmp_path / "out" / "digits" / "report.pdf").exists()
+
+
+def test_the_tutorials_own_model_learns_more_from_more_data(root, tmp_path, command):
+    (tmp_path / "ridge.py").write_text(examples(root, "python", "studies")[0])
+    (tmp_path / "ridge.toml").write_text(examples(root, "toml", "studies")[0])
+    assert command("run", "ridge.toml", "--out", "out", cwd=tmp_path).returncode == 0
+    errors = pd.read_csv(tmp_path / "out" / "runs.csv").groupby("amount").mae.mean()
+    assert errors[160] < errors[40]
 
 
 def test_the_manuals_links_lead_to_files(root):
