@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import varsplit
 from distributed import Client, LocalCluster
+from varsplit.experiment.executors import LocalWorkers
 from varsplit.experiment.progress import Clock
 from varsplit.experiment.store import Record, Store
 
@@ -337,3 +338,15 @@ def test_the_digits_example_learns_more_from_more_data(root, tmp_path):
     assert (tmp_path / "report.pdf").exists()
     with pytest.raises(varsplit.InputError, match="return an Outcome"):
         varsplit.export(tmp_path, tmp_path / "to", model="forest", amount=50, sample=1, init=1)
+
+
+def test_a_worker_that_has_grown_is_replaced_without_a_word(recwarn):
+    def hoard():
+        sys.__dict__.setdefault("hoard", []).append(b"x" * 350 * 2**20)
+        time.sleep(1.1)
+        return os.getpid()
+
+    with LocalWorkers(1) as workers:
+        pids = [workers.submit(hoard).result() for _ in range(3)]
+    assert pids[0] != pids[2]
+    assert not recwarn

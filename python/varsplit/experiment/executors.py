@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -37,6 +38,8 @@ class LocalWorkers(ThreadPoolExecutor):
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
+        # loky replaces a worker that has grown by 300 MB, between jobs, so nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
         threads = str(max(1, cpu_count() // count))
         shared = dict.fromkeys(
             ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), threads
