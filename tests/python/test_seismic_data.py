@@ -146,7 +146,7 @@ def test_short_traces_are_padded_and_faulty_ones_named(tmp_path):
     [
         ({"trace_name": ["a"]}, "no sampling rate for a"),
         ({"name": ["a"]}, "no column trace_name"),
-        ({"trace_name": ["a"], "trace_dt_s": ["fast"]}, 'trace_dt_s holds "fast" in row 2'),
+        ({"trace_name": ["a"], "trace_dt_s": ["fast"]}, '"trace_dt_s" holds "fast" in row 2'),
     ],
 )
 def test_faulty_metadata_are_refused_with_the_cause(tmp_path, table, message):

@@ -116,7 +116,7 @@ def _times(text: pd.Series) -> pd.Series:
     wrong = text.notna() & times.isna()
     if wrong.sum() > 0.01 * text.notna().sum():
         raise InputError(
-            f'Column source_origin_time holds "{text[wrong].iloc[0]}" in row {wrong.idxmax()}. '
+            f'Column "source_origin_time" holds "{text[wrong].iloc[0]}" in row {wrong.idxmax()}. '
             "Write times as in 2008-05-10T08:51:12.5."
         )
     return times.astype("datetime64[us, UTC]")

@@ -33,7 +33,7 @@ def read_numbers(cells: pd.DataFrame) -> list[NDArray[np.float64]]:
 def refuse_cells(column: pd.Series, wrong: pd.Series) -> None:
     if wrong.any():
         raise InputError(
-            f'Column {column.name} holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '
+            f'Column "{column.name}" holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '
             "which is not a number."
         )
 
