@@ -7,13 +7,17 @@ import sys
 import pandas as pd
 
 
-def examples(root, language, pages="*"):
-    text = "".join(path.read_text() for path in sorted(root.glob(f"docs/{pages}.md")))
+def manual(root):
+    return [root / "README.md", *sorted(root.glob("docs/*.md"))]
+
+
+def examples(pages, language):
+    text = "".join(path.read_text() for path in pages)
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def run_examples(root, language, program, folder):
-    code = "\n".join(examples(root, language))
+    code = "\n".join(examples(manual(root), language))
     subprocess.run([program, "-"], input=code, text=True, cwd=folder, check=True)
     assert (folder / "results" / "estimates.csv").exists()
 
@@ -31,7 +35,7 @@ def test_the_manuals_python_examples_and_commands_run(root, tmp_path, make_runs,
         runs.to_csv(tmp_path / f"{name}.csv", index=False)
     shutil.copytree(root / "examples", tmp_path / "examples")
     # The studies in reports/ take minutes each.
-    lines = [line for line in "".join(examples(root, "sh")).splitlines() if "reports/" not in line]
+    lines = re.findall(r"(?m)^varsplit (?!run reports/).*", "".join(examples(manual(root), "sh")))
     for line in lines:
         done = command(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
         assert done.returncode == 0, f"{line}\n{done.stderr}"
@@ -39,14 +43,15 @@ def test_the_manuals_python_examples_and_commands_run(root, tmp_path, make_runs,
 
 
 def test_the_tutorials_own_model_learns_more_from_more_data(root, tmp_path, command):
-    (tmp_path / "ridge.py").write_text(examples(root, "python", "studies")[0])
-    (tmp_path / "ridge.toml").write_text(examples(root, "toml", "studies")[0])
+    page = [root / "docs" / "studies.md"]
+    (tmp_path / "ridge.py").write_text(examples(page, "python")[0])
+    (tmp_path / "ridge.toml").write_text(examples(page, "toml")[0])
     assert command("run", "ridge.toml", "--out", "out", cwd=tmp_path).returncode == 0
     errors = pd.read_csv(tmp_path / "out" / "runs.csv").groupby("amount").mae.mean()
     assert errors[160] < errors[40]
 
 
 def test_the_manuals_links_lead_to_files(root):
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
+    for page in manual(root):
         for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

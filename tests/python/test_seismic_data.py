@@ -199,6 +199,7 @@ def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatc
     reader = Waveforms(target)
     for place in np.tile(np.arange(len(rows)), 2)[:, None]:
         assert reader.windows(rows[place], offsets[place], TRAINING_SPAN)[0].equal(windows[place])
+    assert 0 < reader._resident.samples[: reader._resident._used].nbytes <= 500_000
     one_batch = reader.read(0).nbytes
     assert 0 < reader._resident.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
 
