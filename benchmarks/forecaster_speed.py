@@ -4,10 +4,10 @@ It runs on one core, and on the GPU if there is one.
 """
 
 import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import timing
 import torch
 import varsplit
 from varsplit.dynamics.sampling import Sampler
@@ -17,14 +17,7 @@ PASSES = 48
 # Windows in a batch of the plain loop: as many as stay in a CPU's cache, or fill a GPU.
 BATCH = 256 if choose_device() == CPU else 8192
 
-
-def timed(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+timed = partial(timing.timed, clock=time.perf_counter)
 
 
 @torch.no_grad()

@@ -1,24 +1,13 @@
 """Time the simulator beside SciPy's solve_ivp, on one core."""
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import varsplit
 from scipy import integrate, signal
+from timing import timed
 
 STEPS, TRAJECTORIES = 100_000, 100
-
-
-def timed(work: Callable[[], object], repeats: int = 1) -> float:
-    """Give the least processor time, which other programs disturb less than the clock's."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def solve(records: list[varsplit.Record], steps: int, method: str, rtol: float) -> np.ndarray:

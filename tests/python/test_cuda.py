@@ -9,6 +9,7 @@ from torch import nn
 from varsplit.dynamics.sampling import Sampler
 from varsplit.dynamics.structures import build
 from varsplit.dynamics.systems import Simulation
+from varsplit.experiment.device import CPU
 from varsplit.seismic import resident, training
 from varsplit.seismic.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.phasenet import new_network
@@ -18,7 +19,7 @@ from varsplit.seismic.waveforms import TRAINING_SPAN, Waveforms
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
-CPU, GPU = torch.device("cpu"), torch.device("cuda")
+GPU = torch.device("cuda")
 KINDS = ["wavenet", "transformer"]
 
 
@@ -96,7 +97,9 @@ def test_picks_are_the_cpus(catalogue):
     readers = [Waveforms(catalogue, place) for place in (GPU, CPU)]
     [network] = phasenets(readers[0], [2], batch_size=16, epoch_steps=200, learning_rate=0.01)
     rows = np.arange(60, 120)
-    [found], [expected] = (candidate_picks(network, own, rows, 1) for own in readers)
+    [found] = candidate_picks(network, readers[0], rows, 1)
+    on_cpu = {name: tensor.cpu() for name, tensor in network.items()}
+    [expected] = candidate_picks(on_cpu, readers[1], rows, 1)
     assert (expected.height > 0.5).sum() > 20
     np.testing.assert_array_equal(found.residual, expected.residual)
     np.testing.assert_allclose(found.height, expected.height, atol=1e-5)

@@ -18,7 +18,7 @@ from varsplit.report.style import (
     short,
     whiskers,
 )
-from varsplit.report.views import View, split_views
+from varsplit.report.views import LIMITS, View, split_views
 from varsplit.stats.results import Result
 
 
@@ -39,7 +39,7 @@ def _draw(views: Sequence[View]) -> Figure:
     axes.axvline(0, color="black", linewidth=0.6)
     ends = axes.get_xlim()
     for offset, (test, style) in zip((0.1, 0.28), styles.items(), strict=True):
-        limits = tests.loc[tests.test == test, ["estimate", "lower", "upper"]]
+        limits = tests.loc[tests.test == test, LIMITS]
         limits = limits.replace({-np.inf: ends[0], np.inf: ends[1]})
         whiskers(axes, np.arange(len(candidates)) + offset, limits, **style, markersize=4)
     name_rows(axes, candidates)

@@ -6,12 +6,7 @@ from matplotlib.figure import Figure
 
 from varsplit.report.document import Block, Columns, back, figures, front, table
 from varsplit.report.numbers import label, number, percent
-from varsplit.report.style import (
-    COLOURS,
-    Chart,
-    panel_grid,
-    wrapped,
-)
+from varsplit.report.style import COLOURS, Chart, panel_grid, wrapped
 from varsplit.report.views import View, key_columns, split_views
 from varsplit.stats.results import Result
 

@@ -21,6 +21,7 @@ from varsplit.report.style import (
     short,
     whiskers,
 )
+from varsplit.report.views import LIMITS
 from varsplit.seismic.data import Prepared
 from varsplit.seismic.overlap import overlap_table
 from varsplit.seismic.phasenet import RATE, WINDOW, Stack
@@ -43,7 +44,7 @@ def masking(result: Result, names: Collection[str]) -> Iterator[Block]:
     whiskers(
         axes,
         np.arange(len(rows)),
-        rows[["estimate", "lower", "upper"]],
+        rows[LIMITS],
         color=COLOURS[0],
         marker="o",
     )
@@ -128,6 +129,7 @@ def examples(
     traces = target.traces
     rows = np.flatnonzero((traces.split == "test") & ~traces.noise)
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
+    # A reader of its own keeps the leading process off the GPU.
     windows, picks = next(fixed_windows(Waveforms(traces), rows, len(rows)))
     probabilities = evaluate(network, windows, torch.float32)[:, 0, 0].exp().numpy()
     figure = new_figure(1.75 * len(rows))

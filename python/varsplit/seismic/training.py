@@ -96,7 +96,6 @@ def fixed_windows(
 
 def evaluate(stack: Stack, windows: Tensor, dtype: torch.dtype) -> Tensor:
     """Run every network of a stack on the same windows."""
-    stack = {name: tensor.to(windows.device) for name, tensor in stack.items()}
     with torch.no_grad(), exact_kernels():
         return forward(stack, windows.to(dtype)[:, None].expand(-1, len(stack["out.bias"]), -1, -1))
 

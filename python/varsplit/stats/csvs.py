@@ -11,6 +11,7 @@ import pandas as pd
 
 from varsplit.errors import InputError
 from varsplit.tables.header import fold
+from varsplit.tables.numbers import refuse_cells
 from varsplit.tables.read import read_text
 
 _DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical": "boolean"}
@@ -101,9 +102,5 @@ def _values(typed: pd.Series, name: str, pattern: str, meaning: str) -> pd.Serie
     # R writes no thousands separators, so a comma is a decimal mark.
     text = typed.str.replace(",", ".")
     wrong = ~text.map(re.compile(f"({pattern})?", re.ASCII | re.IGNORECASE).fullmatch).astype(bool)
-    if wrong.any():
-        raise InputError(
-            f'Column "{name}" holds "{typed[wrong].iloc[0]}" in row {wrong.idxmax()}, which is '
-            f"not {meaning}."
-        )
+    refuse_cells(typed.rename(name), wrong, meaning)
     return text

@@ -30,11 +30,11 @@ def read_numbers(cells: pd.DataFrame) -> list[NDArray[np.float64]]:
     return columns
 
 
-def refuse_cells(column: pd.Series, wrong: pd.Series) -> None:
+def refuse_cells(column: pd.Series, wrong: pd.Series, meaning: str = "a number") -> None:
     if wrong.any():
         raise InputError(
             f'Column "{column.name}" holds "{column[wrong].iloc[0]}" in row {wrong.idxmax()}, '
-            "which is not a number."
+            f"which is not {meaning}."
         )
 
 

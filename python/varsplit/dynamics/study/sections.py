@@ -28,6 +28,7 @@ from varsplit.report.style import (
     short,
     whiskers,
 )
+from varsplit.report.views import LIMITS
 from varsplit.stats.results import Result
 
 _METHODS = {
@@ -151,9 +152,7 @@ def _ratios(tests: pd.DataFrame) -> Figure:
         for index, model in enumerate(models):
             own = rows[rows.model == model]
             places = own.candidate.map(methods.index) + 0.7 * ((index + 0.5) / len(models) - 0.5)
-            whiskers(
-                axes, places, np.exp(own[["estimate", "lower", "upper"]]), **series_style(index)
-            )
+            whiskers(axes, places, np.exp(own[LIMITS]), **series_style(index))
         axes.axvline(1, color=GREY, linewidth=0.6)
         log_scale(axes, "x")
         name_rows(axes, [_METHODS[method] for method in methods])
