@@ -6,11 +6,13 @@ dependencies:
   # Python
   - python=3.12
   - pip
+  - charset-normalizer=3
   - h5netcdf=1.8
   - h5py=3.16
   - matplotlib-base=3.11
   - numpy=2.5
   - pandas=3.0
+  - psutil=7
   - pyarrow=25
   - python-calamine=0.6
   - rich=15

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from varsplit.dynamics.training import train_forecaster
     from varsplit.experiment.progress import status
     from varsplit.experiment.runner import dry_run, export, run
-    from varsplit.stats.mixed import mixed_model
-    from varsplit.stats.results import Result, load
-    from varsplit.stats.verbs import analyze, coverage, paired, plan
+    from varsplit.verbs.inference import analyze, coverage, paired, plan
+    from varsplit.verbs.mixed import mixed_model
+    from varsplit.verbs.result import Result, load
 
 __all__ = [
     "Forecaster",
@@ -48,9 +48,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "stats.verbs": ("analyze", "coverage", "paired", "plan"),
-    "stats.mixed": ("mixed_model",),
-    "stats.results": ("Result", "load"),
+    "verbs.inference": ("analyze", "coverage", "paired", "plan"),
+    "verbs.mixed": ("mixed_model",),
+    "verbs.result": ("Result", "load"),
     "experiment.runner": ("dry_run", "export", "run"),
     "experiment.progress": ("status",),
     "dynamics.simulator": ("simulate",),

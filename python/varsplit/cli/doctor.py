@@ -8,7 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from varsplit.errors import SetupError
-from varsplit.stats import bridge, mixed
+from varsplit.rbridge import bridge
+from varsplit.verbs import mixed
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 

@@ -21,8 +21,8 @@ from varsplit.report import document
 from varsplit.report.fonts import font_families
 from varsplit.report.numbers import number, observed
 from varsplit.report.style import house_style
-from varsplit.stats.csvs import csv_bytes
-from varsplit.stats.folder import ABOUT
+from varsplit.results.csvs import csv_bytes
+from varsplit.results.folder import ABOUT
 
 TABLE, REPORT = "monitor.csv", "report.pdf"
 _MOST_FIGURES = 12

@@ -13,10 +13,10 @@ from varsplit.errors import InputError, SetupError
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.store import Store
 from varsplit.experiment.trainer import Trainer
-from varsplit.stats.folder import SECTIONS, with_tables
-from varsplit.stats.results import Result
-from varsplit.stats.verbs import analyze
+from varsplit.results.folder import SECTIONS, with_tables
 from varsplit.tables.read import Table
+from varsplit.verbs.inference import analyze
+from varsplit.verbs.result import Result
 
 RUNS = "runs.csv"
 

@@ -17,8 +17,8 @@ from varsplit.experiment.store import Store
 from varsplit.experiment.study import read_study
 from varsplit.experiment.trainer import Trainer
 from varsplit.files import write_atomically
-from varsplit.stats.csvs import csv_bytes
-from varsplit.stats.results import Result
+from varsplit.results.csvs import csv_bytes
+from varsplit.verbs.result import Result
 
 # Loaded by name, so that the runner knows nothing of what they train.
 BUILT_IN = {

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, StrictFloat, StrictInt, model_validator
 
 from varsplit.errors import InputError
 from varsplit.experiment.settings import Count, Settings, unknown_key
-from varsplit.stats.verbs import analyze
+from varsplit.verbs.inference import analyze
 
 MOST_JOBS = 1_000_000
 _ROLES = ("runs", "model", "amount", "sample", "init", "by", "average_over", "shared_samples")

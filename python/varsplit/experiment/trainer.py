@@ -12,7 +12,7 @@ from varsplit.experiment.study import Study
 if TYPE_CHECKING:
     import pandas as pd
 
-    from varsplit.stats.results import Result
+    from varsplit.verbs.result import Result
 
 
 class DivergedError(ArithmeticError):

@@ -12,7 +12,7 @@ from varsplit.report.document import Block, compile_pdf, rendered
 from varsplit.report.fonts import font_families, labels_of
 from varsplit.report.style import Chart, house_style
 from varsplit.report.views import split_views
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 # For each kind of result, a module with its report's `blocks` and its `FIGURES` by name.
 _REPORTS = {

@@ -6,7 +6,7 @@ from varsplit.report import comparisons, curves, tables
 from varsplit.report.document import Block, back, bullets, figures, front, heading, paragraph
 from varsplit.report.formula import formula_tables
 from varsplit.report.views import View, split_views
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 FIGURES = {
     "curves": curves.CURVES,

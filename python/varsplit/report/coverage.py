@@ -18,7 +18,7 @@ from varsplit.report.style import (
     wrapped,
 )
 from varsplit.report.views import View, key_columns, split_views
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 
 def _draw(views: Sequence[View]) -> Figure:

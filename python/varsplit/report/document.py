@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from varsplit.report.forks import run_in_forks
 from varsplit.report.style import Chart
 from varsplit.report.views import View
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 Block: TypeAlias = dict[str, Any]
 Columns: TypeAlias = dict[str, Iterable[str]]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from matplotlib import font_manager
 
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 BASE_FONT = "DejaVu Sans"
 

@@ -6,7 +6,7 @@ from varsplit.report.document import Block, Columns, back, front, table
 from varsplit.report.numbers import intervals, label, number, p_value
 from varsplit.report.style import Chart
 from varsplit.report.views import key_columns
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 FIGURES: dict[str, Chart] = {}
 

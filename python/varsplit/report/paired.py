@@ -19,7 +19,7 @@ from varsplit.report.style import (
     whiskers,
 )
 from varsplit.report.views import LIMITS, View, split_views
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 
 def _draw(views: Sequence[View]) -> Figure:

@@ -8,7 +8,7 @@ from varsplit.report.document import Block, Columns, back, figures, front, table
 from varsplit.report.numbers import label, number, percent
 from varsplit.report.style import COLOURS, Chart, panel_grid, wrapped
 from varsplit.report.views import View, key_columns, split_views
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 
 def _draw(views: Sequence[View]) -> Figure:

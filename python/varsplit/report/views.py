@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from varsplit.report.numbers import label
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 CELL = ["model", "amount"]
 LIMITS = ["estimate", "lower", "upper"]

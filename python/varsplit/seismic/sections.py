@@ -30,7 +30,7 @@ from varsplit.seismic.settings import Splits
 from varsplit.seismic.splits import bounding_box
 from varsplit.seismic.training import evaluate, fixed_windows
 from varsplit.seismic.waveforms import Waveforms
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 _MOST_POINTS = 1500
 

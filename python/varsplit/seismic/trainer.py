@@ -20,7 +20,7 @@ from varsplit.seismic.data import Prepared, store_prepared, usable_traces
 from varsplit.seismic.phasenet import Stack, join, new_network
 from varsplit.seismic.predict import candidate_picks
 from varsplit.seismic.settings import Options, Training
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 # Raise this when a change to training or picking would change stored results.
 METHOD_VERSION = 1

@@ -9,7 +9,7 @@ import pandas as pd
 from varsplit.dynamics.study.settings import Scheme
 from varsplit.dynamics.study.summaries import alarm_scores
 from varsplit.report.numbers import number, observed
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 _MOST_MODELS = 3
 

@@ -29,7 +29,7 @@ from varsplit.report.style import (
     whiskers,
 )
 from varsplit.report.views import LIMITS
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 _METHODS = {
     "nominal": "Nominal",

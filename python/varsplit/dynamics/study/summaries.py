@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from varsplit.stats.verbs import paired
+from varsplit.verbs.inference import paired
 
 CELL = ["model", "amount"]
 NETWORK = [*CELL, "sample", "init"]

@@ -24,7 +24,7 @@ from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
 from varsplit.files import write_atomically
-from varsplit.stats.results import Result
+from varsplit.verbs.result import Result
 
 # Raise this when a change to simulation, training or scoring would change stored results.
 METHOD_VERSION = 2

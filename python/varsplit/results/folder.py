@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.stats.csvs import checksum, csv_bytes, read_csv
+from varsplit.results.csvs import checksum, csv_bytes, read_csv
 
 FORMAT = 1
 ABOUT = "result.json"

@@ -6,37 +6,22 @@ and one reader, and Python's tables are R's to the last digit.
 
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from varsplit.errors import InputError
-from varsplit.stats import posterior
-from varsplit.stats.bridge import call, lock
-from varsplit.stats.folder import read_folder
-from varsplit.stats.results import Result
-from varsplit.tables.read import Table, TableLike, read_table
+from varsplit.rbridge.bridge import call, lock
+from varsplit.results import posterior
+from varsplit.results.folder import read_folder
+from varsplit.tables.read import TableLike
+from varsplit.verbs.opening import opened
+from varsplit.verbs.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
     from xarray import DataTree
-
-
-@contextmanager
-def opened(source: TableLike, options: Mapping[str, Any]) -> Iterator[Table]:
-    """Read the table that ``options`` speak of, and put its file's name on any refusal."""
-    wanted = ["model", "amount", "sample", "init"]
-    for value in options.values():
-        values = value if isinstance(value, list | tuple) else [value]
-        wanted += [name for name in values if isinstance(name, str)]
-    table = read_table(source, wanted)
-    try:
-        yield table
-    except InputError as error:
-        raise InputError(f"{table.path}: {error}" if table.path else str(error)) from None
 
 
 def run_verb(verb: str, source: TableLike | None, options: Mapping[str, Any]) -> Result:

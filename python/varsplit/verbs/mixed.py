@@ -8,10 +8,11 @@ from importlib.util import find_spec
 from typing import Any
 
 from varsplit.errors import InputError, SetupError
-from varsplit.stats.bridge import call, lock, require_r_packages, start_r
-from varsplit.stats.fetch import fetch, opened
-from varsplit.stats.results import Result
+from varsplit.rbridge.bridge import call, lock, require_r_packages, start_r
 from varsplit.tables.read import Table, TableLike
+from varsplit.verbs.fetch import fetch
+from varsplit.verbs.opening import opened
+from varsplit.verbs.result import Result
 
 PYTHON_PACKAGES = ("pymer4", "formulae", "great_tables", "polars", "sklearn")
 R_PACKAGES = (

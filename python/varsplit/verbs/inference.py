@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from varsplit.stats.bridge import call
-from varsplit.stats.fetch import fetch, opened, run_verb
-from varsplit.stats.mixed import fit_formula
-from varsplit.stats.results import Result
+from varsplit.rbridge.bridge import call
 from varsplit.tables.read import TableLike
+from varsplit.verbs.fetch import fetch, run_verb
+from varsplit.verbs.mixed import fit_formula
+from varsplit.verbs.opening import opened
+from varsplit.verbs.result import Result
 
 Names: TypeAlias = str | Sequence[str]
 Scale: TypeAlias = str | Mapping[str, str]

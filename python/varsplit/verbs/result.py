@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.stats import posterior
-from varsplit.stats.folder import SECTIONS, read_folder
+from varsplit.results import posterior
+from varsplit.results.folder import SECTIONS, read_folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -140,7 +140,7 @@ class Result:
         An earlier result in the folder is replaced only when the new one is complete. No other
         file there is touched.
         """
-        from varsplit.stats.bridge import call
+        from varsplit.rbridge.bridge import call
 
         out = Path(out).expanduser()
         staging = Path(call("open_staging", out)[0])

@@ -35,7 +35,7 @@ _LOADER = """
 function(files, compiled) {
   package <- new.env(parent = asNamespace("stats"))
   for (file in files) for (code in parse(file, keep.source = FALSE)) {
-    eval(if (basename(file) %in% compiled) compiler::compile(code, package) else code, package)
+    eval(if (any(endsWith(file, compiled))) compiler::compile(code, package) else code, package)
   }
   function(name, arguments) {
     jit <- compiler::enableJIT(0)

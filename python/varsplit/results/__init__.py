@@ -1,0 +1,1 @@
+"""The result folder: its tables, their CSV exports, and the posterior draws."""

@@ -1,1 +1,0 @@
-"""Inference, which R does, and its results."""

@@ -1,0 +1,1 @@
+"""The verbs: a table goes in, and a result comes out."""
