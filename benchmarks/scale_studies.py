@@ -25,8 +25,8 @@ def train(job):
 READ_WINDOWS = """
 import numpy as np
 from pathlib import Path
-from varsplit.seismic.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.waveforms import TRAINING_SPAN, Waveforms
+from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data.waveforms import TRAINING_SPAN, Waveforms
 
 reader = Waveforms(read_catalogue(seisbench_files(Path({folder!r}))))
 rng = np.random.default_rng(0)

@@ -12,9 +12,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
-from varsplit.seismic.catalogue import read_catalogue
+from varsplit.seismic.data.catalogue import read_catalogue
+from varsplit.seismic.data.splits import draw_sample, split_target
 from varsplit.seismic.settings import Splits
-from varsplit.seismic.splits import draw_sample, split_target
 
 TRACES, NOISE, SOURCES, STATIONS, COLUMNS = 1_300_000, 130_000, 54_000, 620, 115
 

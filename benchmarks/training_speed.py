@@ -22,12 +22,12 @@ import torch
 from loky import ProcessPoolExecutor, cpu_count
 from varsplit.experiment.device import CPU, choose_device
 from varsplit.experiment.executors import LocalWorkers, default_workers
-from varsplit.seismic import training
-from varsplit.seismic.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.phasenet import new_network
+from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data.synthetic import write_synthetic
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.pickers import training
+from varsplit.seismic.pickers.phasenet import new_network
 from varsplit.seismic.settings import Region, Synthetic, Training
-from varsplit.seismic.synthetic import write_synthetic
-from varsplit.seismic.waveforms import Waveforms
 
 BATCH = 32
 WINDOWS = 5120

@@ -57,8 +57,8 @@ def pdf_text():
 
 @pytest.fixture(scope="session")
 def synthetic_folder(tmp_path_factory):
+    from varsplit.seismic.data.synthetic import write_synthetic
     from varsplit.seismic.settings import Region, Synthetic
-    from varsplit.seismic.synthetic import write_synthetic
 
     folder = tmp_path_factory.mktemp("synthetic")
     region = Region(south=38, north=44, west=9, east=11)

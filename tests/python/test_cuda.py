@@ -10,12 +10,13 @@ from varsplit.dynamics.sampling import Sampler
 from varsplit.dynamics.structures import build
 from varsplit.dynamics.systems import Simulation
 from varsplit.experiment.device import CPU
-from varsplit.seismic import resident, training
-from varsplit.seismic.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.phasenet import new_network
-from varsplit.seismic.predict import candidate_picks
+from varsplit.seismic.data import trace_cache
+from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data.waveforms import TRAINING_SPAN, Waveforms
+from varsplit.seismic.pickers import training
+from varsplit.seismic.pickers.phasenet import new_network
+from varsplit.seismic.pickers.predict import candidate_picks
 from varsplit.seismic.settings import Training
-from varsplit.seismic.waveforms import TRAINING_SPAN, Waveforms
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
@@ -61,7 +62,7 @@ def rows_of(forecaster, record):
 
 @pytest.mark.parametrize("share", [0.25, 1e-5])
 def test_windows_are_the_cpus_whether_or_not_their_traces_stay(catalogue, monkeypatch, share):
-    monkeypatch.setattr(resident, "GPU_SHARE", share)
+    monkeypatch.setattr(trace_cache, "GPU_SHARE", share)
     readers, rng = [Waveforms(catalogue, place) for place in (CPU, GPU)], np.random.default_rng(0)
     for size in (8, 200, 50):
         draw = rng.integers(len(catalogue), size=size), rng.random(size), TRAINING_SPAN

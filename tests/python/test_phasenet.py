@@ -6,14 +6,14 @@ import pytest
 import torch
 import varsplit
 from varsplit.experiment import DivergedError
-from varsplit.seismic import training
-from varsplit.seismic.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.checkpoints import from_checkpoint, to_checkpoint
-from varsplit.seismic.phasenet import forward, is_trainable, join, new_network, select
-from varsplit.seismic.picks import scores
-from varsplit.seismic.predict import candidate_picks
+from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.pickers import training
+from varsplit.seismic.pickers.checkpoints import from_checkpoint, to_checkpoint
+from varsplit.seismic.pickers.phasenet import forward, is_trainable, join, new_network, select
+from varsplit.seismic.pickers.predict import candidate_picks
+from varsplit.seismic.scoring import scores
 from varsplit.seismic.settings import Training
-from varsplit.seismic.waveforms import Waveforms
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from varsplit.seismic.picks import Candidates, best_threshold, find_peaks, scores
+from varsplit.seismic.scoring import Candidates, best_threshold, find_peaks, scores
 
 
 def candidates(peaks, earthquakes, noise_traces=0):

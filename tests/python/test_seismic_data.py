@@ -3,12 +3,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import varsplit
-from varsplit.seismic import resident, splits
-from varsplit.seismic.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.overlap import overlap_table
+from varsplit.seismic.data import splits, trace_cache
+from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data.overlap import overlap_table
+from varsplit.seismic.data.synthetic import write_synthetic
+from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms, problems
 from varsplit.seismic.settings import Region, Splits, Synthetic
-from varsplit.seismic.synthetic import write_synthetic
-from varsplit.seismic.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms, problems
 
 SMALL = Splits(
     clusters=6,
@@ -195,13 +195,13 @@ def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatc
     windows, picks = Waveforms(target).windows(rows, offsets, TRAINING_SPAN)
     assert np.histogram(picks[:, 0], [100, 800, 1500, 2200, 2802])[0].sum() == len(rows)
     assert np.histogram(picks[:, 0], [100, 800, 1500, 2200, 2802])[0].min() > 5
-    monkeypatch.setattr(resident, "CPU_BYTES", 500_000)
+    monkeypatch.setattr(trace_cache, "CPU_BYTES", 500_000)
     reader = Waveforms(target)
     for place in np.tile(np.arange(len(rows)), 2)[:, None]:
         assert reader.windows(rows[place], offsets[place], TRAINING_SPAN)[0].equal(windows[place])
-    assert 0 < reader._resident.samples[: reader._resident._used].nbytes <= 500_000
+    assert 0 < reader._cache.samples[: reader._cache._used].nbytes <= 500_000
     one_batch = reader.read(0).nbytes
-    assert 0 < reader._resident.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
+    assert 0 < reader._cache.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
 
 
 def test_the_ends_are_the_balanced_test_set_and_no_source_is_in_two_splits(target):

@@ -4,9 +4,9 @@ import pytest
 import varsplit
 from varsplit.experiment.jobs import expand
 from varsplit.experiment.study import read_study
-from varsplit.seismic import trainer
-from varsplit.seismic.checkpoints import from_checkpoint
+from varsplit.seismic.pickers.checkpoints import from_checkpoint
 from varsplit.seismic.settings import Options, Training
+from varsplit.seismic.study import trainer
 
 STUDY = """
 trainer = "seismic"

@@ -22,7 +22,7 @@ from varsplit.verbs.result import Result
 
 # Loaded by name, so that the runner knows nothing of what they train.
 BUILT_IN = {
-    "seismic": ("varsplit.seismic.trainer", "SeismicTrainer"),
+    "seismic": ("varsplit.seismic.study.trainer", "SeismicTrainer"),
     "dynamics": ("varsplit.dynamics.study.trainer", "DynamicsTrainer"),
 }
 

@@ -22,14 +22,15 @@ from varsplit.report.style import (
     whiskers,
 )
 from varsplit.report.views import LIMITS
-from varsplit.seismic.data import Prepared
-from varsplit.seismic.overlap import overlap_table
-from varsplit.seismic.phasenet import RATE, WINDOW, Stack
-from varsplit.seismic.picks import find_peaks
+from varsplit.seismic.data.overlap import overlap_table
+from varsplit.seismic.data.prepared import Prepared
+from varsplit.seismic.data.splits import bounding_box
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import RATE, WINDOW
+from varsplit.seismic.pickers.phasenet import Stack
+from varsplit.seismic.pickers.training import evaluate, fixed_windows
+from varsplit.seismic.scoring import find_peaks
 from varsplit.seismic.settings import Splits
-from varsplit.seismic.splits import bounding_box
-from varsplit.seismic.training import evaluate, fixed_windows
-from varsplit.seismic.waveforms import Waveforms
 from varsplit.verbs.result import Result
 
 _MOST_POINTS = 1500

@@ -15,8 +15,6 @@ from torch.nn import functional
 
 Stack: TypeAlias = dict[str, Tensor]
 
-RATE = 100  # Hz
-WINDOW = 3001  # samples
 KERNEL = 7
 STRIDE = 4
 CHANNELS = (8, 16, 32, 64, 128)

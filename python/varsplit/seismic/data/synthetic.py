@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from varsplit.seismic.phasenet import RATE
+from varsplit.seismic.data.window import RATE
 from varsplit.seismic.settings import Synthetic
 
 LENGTH = 6000  # samples

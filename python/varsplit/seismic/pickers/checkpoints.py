@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from varsplit.errors import InputError
-from varsplit.seismic.phasenet import Stack, new_network
+from varsplit.seismic.pickers.phasenet import Stack, new_network
 
 
 def to_checkpoint(network: Stack) -> bytes:

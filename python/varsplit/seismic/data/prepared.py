@@ -15,10 +15,10 @@ from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
 from varsplit.files import write_atomically
-from varsplit.seismic import synthetic
-from varsplit.seismic.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data import synthetic
+from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
+from varsplit.seismic.data.waveforms import Waveforms, problems
 from varsplit.seismic.settings import DataSet
-from varsplit.seismic.waveforms import Waveforms, problems
 
 
 @dataclass(frozen=True)

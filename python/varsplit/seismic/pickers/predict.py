@@ -4,10 +4,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from varsplit.seismic.phasenet import RATE, Stack
-from varsplit.seismic.picks import Candidates, find_peaks
-from varsplit.seismic.training import evaluate, fixed_windows
-from varsplit.seismic.waveforms import Waveforms
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import RATE
+from varsplit.seismic.pickers.phasenet import Stack
+from varsplit.seismic.pickers.training import evaluate, fixed_windows
+from varsplit.seismic.scoring import Candidates, find_peaks
 
 
 def candidate_picks(

@@ -12,8 +12,8 @@ from scipy.signal import resample_poly
 
 from varsplit.errors import InputError
 from varsplit.experiment.device import CPU
-from varsplit.seismic.phasenet import RATE, WINDOW
-from varsplit.seismic.resident import Resident
+from varsplit.seismic.data.trace_cache import TraceCache
+from varsplit.seismic.data.window import RATE, WINDOW
 
 # Where P may fall in a window, in samples. At a fixed place, the network would learn the place.
 TRAINING_SPAN = (100, WINDOW - 200)
@@ -32,7 +32,7 @@ class Waveforms:
         self._picks = catalogue[["p", "s"]].to_numpy()
         self._files: dict[str, Any] = {}
         self._buckets: dict[tuple[str, str], Any] = {}
-        self._resident = Resident(len(catalogue), device)
+        self._cache = TraceCache(len(catalogue), device)
 
     def read(self, row: int) -> NDArray[np.float32]:
         """Read a trace from its file. A trace that cannot be used raises an error that says why."""
@@ -93,12 +93,12 @@ class Waveforms:
         Each offset, from 0 to 1, chooses among the crops that put P within ``span``, as far as
         the trace allows. A short trace is padded with zeros, and a dead channel stays zero.
         """
-        self._resident.load(rows, self.read)
-        picks, latest = self._picks[rows], self._resident.lengths[rows] - WINDOW
+        self._cache.load(rows, self.read)
+        picks, latest = self._picks[rows], self._cache.lengths[rows] - WINDOW
         first, last = ((picks[:, 0] - place).clip(0, latest) for place in span[::-1])
         first, last = np.fmax(first, 0), np.fmin(last, latest)  # anywhere, without a pick
         starts = np.rint(first + offsets * (last - first)).astype(np.int64)
-        windows = self._resident.crops(rows, starts)
+        windows = self._cache.crops(rows, starts)
         # Less its first sample, a constant channel is exactly zero, whatever the rounding.
         windows -= windows[..., :1].clone()
         windows -= windows.mean(-1, keepdim=True)

@@ -14,11 +14,13 @@ from varsplit.experiment.device import choose_device
 from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
-from varsplit.seismic import picks, splits, training
-from varsplit.seismic.checkpoints import from_checkpoint, to_checkpoint
-from varsplit.seismic.data import Prepared, store_prepared, usable_traces
-from varsplit.seismic.phasenet import Stack, join, new_network
-from varsplit.seismic.predict import candidate_picks
+from varsplit.seismic import scoring
+from varsplit.seismic.data import splits
+from varsplit.seismic.data.prepared import Prepared, store_prepared, usable_traces
+from varsplit.seismic.pickers import training
+from varsplit.seismic.pickers.checkpoints import from_checkpoint, to_checkpoint
+from varsplit.seismic.pickers.phasenet import Stack, join, new_network
+from varsplit.seismic.pickers.predict import candidate_picks
 from varsplit.seismic.settings import Options, Training
 from varsplit.verbs.result import Result
 
@@ -154,18 +156,18 @@ class SeismicTrainer(Trainer):
 
     def score(self, row: Mapping[str, Any], artefact: Callable[[str], bytes]) -> Mapping[str, Any]:
         validation, test = (
-            picks.Candidates.from_bytes(artefact(f"{split}_picks.npz"))
+            scoring.Candidates.from_bytes(artefact(f"{split}_picks.npz"))
             for split in ("validation", "test")
         )
         threshold, tolerance = self.options.scoring.threshold, self.options.scoring.tolerance
         if threshold == "validation":
-            threshold = picks.best_threshold(validation, tolerance)
-        scores = picks.scores(test, threshold, tolerance)
+            threshold = scoring.best_threshold(validation, tolerance)
+        scores = scoring.scores(test, threshold, tolerance)
         undefined = ", ".join(name for name, score in scores.items() if score is None)
         return {
             **scores,
             "threshold": threshold,
-            "validation_f1_strict": picks.scores(validation, threshold, tolerance)["f1_strict"],
+            "validation_f1_strict": scoring.scores(validation, threshold, tolerance)["f1_strict"],
             **row,
             "note": f"0 / 0: {undefined}" * bool(undefined),
         }
@@ -221,7 +223,7 @@ class SeismicTrainer(Trainer):
     def sections(
         self, runs: pd.DataFrame, result: Result, artefact: Callable[[int, str], bytes]
     ) -> Iterator[dict[str, Any]]:
-        from varsplit.seismic import sections
+        from varsplit.seismic.study import sections
 
         yield from sections.masking(result, self.analysis(runs)["contrasts"])
         yield from sections.data(self.target, self.pretraining, self.options.splits)

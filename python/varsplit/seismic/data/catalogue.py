@@ -22,8 +22,8 @@ import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.seismic.metadata import read_metadata
-from varsplit.seismic.phasenet import RATE
+from varsplit.seismic.data.metadata import read_metadata
+from varsplit.seismic.data.window import RATE
 
 
 def seisbench_files(folder: Path) -> list[tuple[Path, Path]]:

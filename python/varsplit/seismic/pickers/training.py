@@ -17,8 +17,9 @@ from torch import Tensor
 
 from varsplit.experiment.device import exact_kernels
 from varsplit.experiment.trainer import DivergedError
-from varsplit.seismic.phasenet import (
-    WINDOW,
+from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
+from varsplit.seismic.data.window import WINDOW
+from varsplit.seismic.pickers.phasenet import (
     Stack,
     forward,
     is_trainable,
@@ -27,7 +28,6 @@ from varsplit.seismic.phasenet import (
     select,
 )
 from varsplit.seismic.settings import Training
-from varsplit.seismic.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
 
 
 @dataclass

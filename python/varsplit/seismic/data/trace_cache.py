@@ -7,13 +7,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from varsplit.seismic.phasenet import WINDOW
+from varsplit.seismic.data.window import WINDOW
 
 CPU_BYTES = 512 * 2**20
 GPU_SHARE = 0.25  # of its free memory
 
 
-class Resident:
+class TraceCache:
     """The first traces read stay, up to a limit. Later ones stay only until the next `load`."""
 
     def __init__(self, count: int, device: torch.device) -> None:

@@ -1,0 +1,1 @@
+"""Catalogues, waveforms and splits: all that a picker learns from or is tested on."""

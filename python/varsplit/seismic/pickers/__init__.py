@@ -1,0 +1,1 @@
+"""The networks that pick phases: their architecture, weights, training and prediction."""
