@@ -16,6 +16,7 @@ import matplotlib as mpl
 import typst
 from matplotlib.figure import Figure
 
+from varsplit.errors import InputError
 from varsplit.report.forks import run_in_forks
 from varsplit.report.style import Chart
 from varsplit.report.views import View
@@ -25,6 +26,8 @@ Block: TypeAlias = dict[str, Any]
 Columns: TypeAlias = dict[str, Iterable[str]]
 
 PAGE_HEIGHT = 8.2  # inches that a figure may take, with room for a heading and a caption
+_PACKAGE = Path(__file__).parents[1]
+_LAYOUT = _PACKAGE / "report" / "templates" / "report.typ"
 
 
 def heading(text: str, level: int = 1, new_page: bool = False) -> Block:
@@ -153,10 +156,30 @@ def _svg(source: Figure | Callable[[], Figure]) -> str:
     return text.getvalue()
 
 
+def _methods_texts(blocks: Sequence[Block]) -> dict[str, str]:
+    """Give the path of each methods text that a part of varsplit ships in its ``templates``.
+
+    Stored blocks can only choose among these by name, so a result folder brings no markup.
+    """
+    texts = {
+        path.stem: f"/{path.relative_to(_PACKAGE).as_posix()}"
+        for path in _PACKAGE.glob("*/templates/*.typ")
+        if path != _LAYOUT
+    }
+    for block in blocks:
+        if block["kind"] == "methods" and block["name"] not in texts:
+            raise InputError(
+                f'This varsplit has no methods text "{block["name"]}". Upgrade varsplit.'
+            )
+    return texts
+
+
 def compile_pdf(blocks: Sequence[Block], families: Sequence[str]) -> bytes:
+    report = {"fonts": list(families), "blocks": list(blocks), "methods": _methods_texts(blocks)}
     return typst.compile(
-        str(Path(__file__).with_name("templates") / "report.typ"),
-        sys_inputs={"report": json.dumps({"fonts": list(families), "blocks": list(blocks)})},
+        str(_LAYOUT),
+        root=str(_PACKAGE),
+        sys_inputs={"report": json.dumps(report)},
         font_paths=[str(Path(mpl.get_data_path(), "fonts", "ttf"))],
         ignore_system_fonts=len(families) == 1,
     )

@@ -67,7 +67,7 @@
     }))
   } else if part.kind == "methods" {
     set text(9.5pt)
-    include part.name + ".typ"
+    include report.methods.at(part.name)
     parbreak()
   }
 }
