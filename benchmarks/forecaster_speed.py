@@ -10,7 +10,7 @@ import numpy as np
 import timing
 import torch
 import varsplit
-from varsplit.dynamics.sampling import Sampler
+from varsplit.dynamics.forecasting.mc_dropout import Sampler
 from varsplit.experiment.device import CPU, choose_device
 
 PASSES = 48

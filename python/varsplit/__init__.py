@@ -9,13 +9,13 @@ from varsplit.bundled import example_table
 from varsplit.errors import InputError, SetupError, load_module
 
 if TYPE_CHECKING:
-    from varsplit.dynamics.forecaster import Forecaster
-    from varsplit.dynamics.modal import fit_modes
-    from varsplit.dynamics.monitoring import monitor
-    from varsplit.dynamics.records import Record, read_record
-    from varsplit.dynamics.simulator import simulate
-    from varsplit.dynamics.streaming import Monitor
-    from varsplit.dynamics.training import train_forecaster
+    from varsplit.dynamics.forecasting.forecaster import Forecaster
+    from varsplit.dynamics.forecasting.training import train_forecaster
+    from varsplit.dynamics.monitoring.monitor import Monitor
+    from varsplit.dynamics.monitoring.monitored import monitor
+    from varsplit.dynamics.records.record import Record, read_record
+    from varsplit.dynamics.simulation.modal import fit_modes
+    from varsplit.dynamics.simulation.simulator import simulate
     from varsplit.experiment.progress import status
     from varsplit.experiment.runner import dry_run, export, run
     from varsplit.verbs.inference import analyze, coverage, paired, plan
@@ -53,13 +53,13 @@ _HOMES = {
     "verbs.result": ("Result", "load"),
     "experiment.runner": ("dry_run", "export", "run"),
     "experiment.progress": ("status",),
-    "dynamics.simulator": ("simulate",),
-    "dynamics.records": ("Record", "read_record"),
-    "dynamics.modal": ("fit_modes",),
-    "dynamics.forecaster": ("Forecaster",),
-    "dynamics.training": ("train_forecaster",),
-    "dynamics.streaming": ("Monitor",),
-    "dynamics.monitoring": ("monitor",),
+    "dynamics.simulation.simulator": ("simulate",),
+    "dynamics.records.record": ("Record", "read_record"),
+    "dynamics.simulation.modal": ("fit_modes",),
+    "dynamics.forecasting.forecaster": ("Forecaster",),
+    "dynamics.forecasting.training": ("train_forecaster",),
+    "dynamics.monitoring.monitor": ("Monitor",),
+    "dynamics.monitoring.monitored": ("monitor",),
 }
 
 

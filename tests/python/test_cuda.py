@@ -6,9 +6,9 @@ import torch
 import varsplit
 from scipy import stats
 from torch import nn
-from varsplit.dynamics.sampling import Sampler
-from varsplit.dynamics.structures import build
-from varsplit.dynamics.systems import Simulation
+from varsplit.dynamics.forecasting.mc_dropout import Sampler
+from varsplit.dynamics.simulation.settings import Simulation
+from varsplit.dynamics.simulation.structures import build
 from varsplit.experiment.device import CPU
 from varsplit.seismic.data import trace_cache
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
@@ -117,9 +117,11 @@ def test_a_forecaster_repeats_bit_for_bit(records, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_forecaster_without_dropout_trains_as_on_the_cpu(records, monkeypatch, kind):
-    monkeypatch.setattr("varsplit.dynamics.layers.Dropout.__call__", lambda _, values: values)
+    monkeypatch.setattr(
+        "varsplit.dynamics.forecasting.layers.Dropout.__call__", lambda _, values: values
+    )
     on_gpu = forecaster(records, kind, steps=40)
-    monkeypatch.setattr("varsplit.dynamics.training.choose_device", lambda: CPU)
+    monkeypatch.setattr("varsplit.dynamics.forecasting.training.choose_device", lambda: CPU)
     on_cpu, untrained = (forecaster(records, kind, steps=steps) for steps in (40, 1))
     monkeypatch.undo()
     found, expected, start = (
@@ -151,7 +153,7 @@ def test_a_saved_stream_carries_on_exactly_and_on_the_cpu(records, monkeypatch, 
     for step in steps[:80]:
         monitor.step(*step)
     monitors = [monitor, varsplit.Monitor.from_bytes(monitor.to_bytes())]
-    monkeypatch.setattr("varsplit.dynamics.saving.choose_device", lambda: CPU)
+    monkeypatch.setattr("varsplit.dynamics.monitoring.checkpoint.choose_device", lambda: CPU)
     monitors.append(varsplit.Monitor.from_bytes(monitor.to_bytes()))
     kept, loaded, on_cpu = (
         np.array([own.step(*step)[:3] for step in steps[80:]]) for own in monitors

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import varsplit
 from scipy import stats
-from varsplit.dynamics.forecaster import Channels
+from varsplit.dynamics.forecasting.forecaster import Channels
 from varsplit.dynamics.study import summaries
 from varsplit.dynamics.study.scores import Scorer
 from varsplit.dynamics.study.summaries import alarm_scores
@@ -158,7 +158,7 @@ def test_a_verdict_has_the_side_on_which_both_paired_tests_agree():
 
 def test_an_alarm_before_the_shift_is_false_and_no_detection():
     record = varsplit.Record("r", 1, {"x": np.arange(101.0)}, shift=50)
-    scorer = Scorer(record, Channels.learnt([record], ["x"], [], 1), 1, 10)
+    scorer = Scorer(record, Channels.fit([record], ["x"], [], 1), 1, 10)
     found = [scorer.detection(2.0 * (np.arange(100) >= first), True) for first in (49, 50, 53, 100)]
     rows = pd.DataFrame(found).assign(change="structure")
     assert list(rows.false_alarm) == [True, False, False, False]

@@ -6,14 +6,14 @@ import torch
 import varsplit
 from scipy import stats
 from torch import nn
-from varsplit.dynamics.balance import Balance
-from varsplit.dynamics.baselines import Arx, Choice, persistence
-from varsplit.dynamics.filters import Filter
-from varsplit.dynamics.forecaster import Channels
-from varsplit.dynamics.sampling import Sampler
-from varsplit.dynamics.state import State
-from varsplit.dynamics.structures import build
-from varsplit.dynamics.systems import Simulation
+from varsplit.dynamics.forecasting.forecaster import Channels
+from varsplit.dynamics.forecasting.mc_dropout import Sampler
+from varsplit.dynamics.forecasting.physics_loss import PhysicsLoss
+from varsplit.dynamics.monitoring.least_squares import RecursiveLeastSquares
+from varsplit.dynamics.monitoring.state import State
+from varsplit.dynamics.simulation.settings import Simulation
+from varsplit.dynamics.simulation.structures import build
+from varsplit.dynamics.study.baselines import Arx, ArxSettings, persistence
 
 KINDS = ["wavenet", "transformer"]
 
@@ -83,21 +83,23 @@ def test_what_sampling_remembers_does_not_grow(records):
     sampler, sizes = Sampler(forecaster, 8, 0), []
     for record in records[:2]:
         sampler.advance(rows_of(forecaster, record))
-        sizes.append(sum(past.untyped_storage().nbytes() for past in sampler.memory.past.values()))
+        sizes.append(sum(past.untyped_storage().nbytes() for past in sampler.cache.past.values()))
     assert sizes[0] == sizes[1] < 1e6
 
 
 def test_a_users_network_keeps_its_normalisation_and_modes():
     torch.manual_seed(0)
-    own = nn.Sequential(nn.Flatten(), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 1)).train()
-    forecaster = varsplit.Forecaster.wrap(own, window=4, outputs=["x"], inputs=["f"], rate=1)
+    module = nn.Sequential(
+        nn.Flatten(), nn.BatchNorm1d(8), nn.Dropout(0.2), nn.Linear(8, 1)
+    ).train()
+    forecaster = varsplit.Forecaster.wrap(module, window=4, outputs=["x"], inputs=["f"], rate=1)
     rows = np.random.default_rng(0).normal(3, 1, (4, 2))
     forecast = Sampler(forecaster, 20_000, 0).advance(rows)
-    terms = own[3].weight.detach().numpy()[0] * rows.ravel()
-    assert forecast.nominal[-1, 0] == pytest.approx(terms.sum() + own[3].bias.item(), rel=1e-4)
+    terms = module[3].weight.detach().numpy()[0] * rows.ravel()
+    assert forecast.nominal[-1, 0] == pytest.approx(terms.sum() + module[3].bias.item(), rel=1e-4)
     assert forecast.sd[-1, 0] == pytest.approx(np.sqrt((terms**2).sum() * 0.2 / 0.8), rel=0.02)
-    assert own[1].training
-    assert not own[1].running_mean.any()
+    assert module[1].training
+    assert not module[1].running_mean.any()
 
 
 def test_scaling_comes_from_training_data_alone(records):
@@ -121,11 +123,11 @@ def test_the_true_motion_balances_and_another_stiffness_does_not():
         [record] = varsplit.simulate(
             trajectories=1, steps=500, noise=0, rate=1000, stiffness=stiffness
         )
-        channels = Channels.learnt([record], ["x1"], ["force"], 1)
+        channels = Channels.fit([record], ["x1"], ["force"], 1)
         scaled = channels.scaled(record, 1)
         predicted, rows = torch.tensor(scaled[None, 1:, :1]), torch.tensor(channels.rows(scaled))
-        balance = Balance(build(Simulation()), channels, predicted)
-        losses.append(balance.loss(predicted, rows[None], torch.tensor([0.01])).item())
+        physics_loss = PhysicsLoss(build(Simulation()), channels, predicted)
+        losses.append(physics_loss.loss(predicted, rows[None], torch.tensor([0.01])).item())
     assert losses[0] < 1e-3 * losses[1]
 
 
@@ -133,7 +135,9 @@ def test_the_filter_gives_every_nested_least_squares_prediction():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(60, 5)), rng.normal(size=(60, 2))
     learn, keep = np.arange(60) > 0, np.ones(60)
-    found, _ = Filter("f", 0.97, 1e-10, 1).advance(State(), [x[:, :2], x[:, 2:]], y, learn, keep)
+    found, _ = RecursiveLeastSquares("f", 0.97, 1e-10, 1).advance(
+        State(), [x[:, :2], x[:, 2:]], y, learn, keep
+    )
     weights = np.sqrt(0.97 ** np.arange(59)[::-1, None])
     for model, size in enumerate((2, 5)):
         solution = np.linalg.lstsq(weights * x[:-1, :size], weights * y[1:])[0]
@@ -143,13 +147,13 @@ def test_the_filter_gives_every_nested_least_squares_prediction():
 @pytest.mark.parametrize(("lead", "every"), [(1, 1), (3, 1), (1, 4)])
 def test_arx_never_sees_a_later_measurement(records, lead, every):
     channels, record = (
-        Channels.learnt(records[:1], ["x1"], ["force"], lead),
+        Channels.fit(records[:1], ["x1"], ["force"], lead),
         records[4].part(0, 400),
     )
     altered = np.where(np.arange(400) < 300, record["x1"], 1)
     other = replace(record, channels={**record.channels, "x1": altered})
     arx = Arx(channels, records[:1], every, polynomial=True)
-    first, second = (arx.predict(own, Choice(4, 0.99)) for own in (record, other))
+    first, second = (arx.predict(version, ArxSettings(4, 0.99)) for version in (record, other))
     assert np.flatnonzero(first != second)[0] == 300
 
 

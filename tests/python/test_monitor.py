@@ -11,9 +11,9 @@ import varsplit
 from scipy import signal
 from torch import nn
 from varsplit import Monitor
-from varsplit.dynamics import alarms, watch
-from varsplit.dynamics.screening import screen
-from varsplit.dynamics.state import State
+from varsplit.dynamics.monitoring import alarms, supervisor
+from varsplit.dynamics.monitoring.outliers import screen
+from varsplit.dynamics.monitoring.state import State
 
 STORED = Path(__file__).with_name("monitor_1")
 
@@ -113,7 +113,7 @@ def test_readings_that_were_not_taken_are_never_used():
 @pytest.mark.parametrize(("network", "lead"), [("wavenet", 1), ("transformer", 3)])
 def test_streaming_agrees_with_a_whole_record_and_survives_saving(tmp_path, network, lead):
     monitor, record = calibrated(network, lead).with_settings(), shifted(steps=300, stiffness=0.3)
-    # The monitor is saved while this reading is still in doubt.
+    # The monitor is saved while this reading is still suspect.
     record = with_spike(record, 199, 20)
 
     def stream(own, times):
@@ -131,7 +131,7 @@ def test_streaming_agrees_with_a_whole_record_and_survives_saving(tmp_path, netw
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])
-def test_the_correction_stays_calm_through_a_long_quiet_stretch(tmp_path, noise):
+def test_the_correction_stays_calm_through_a_long_quiet_period(tmp_path, noise):
     source = shifted(steps=9000)
     force = np.r_[source["force"][:6000], np.zeros(60_000), source["force"][6000:]]
     np.savetxt(tmp_path / "f.csv", force, header="force", comments="")
@@ -159,7 +159,7 @@ def with_spike(record, at, size, length=1):
         ("transformer", 3, 0.6, 10, 1),
     ],
 )
-def test_wild_readings_leave_no_lasting_harm(network, lead, stiffness, size, length):
+def test_outliers_leave_no_lasting_harm(network, lead, stiffness, size, length):
     monitor, record = calibrated(network, lead), shifted(steps=3000, stiffness=stiffness, at=0.2)
     clean, spiked = (
         monitor.run(own).set_index("sample")
@@ -172,23 +172,23 @@ def test_wild_readings_leave_no_lasting_harm(network, lead, stiffness, size, len
         assert widths[1] < slack * widths[0]
 
 
-def test_a_real_change_is_doubted_but_followed_as_if_there_were_no_screen(monkeypatch):
+def test_a_real_change_is_suspected_but_followed_as_if_there_were_no_screen(monkeypatch):
     monitor = calibrated()
     record = shifted(steps=1000, stiffness=20)
-    doubts = []
+    suspicions = []
 
     def blind(*arguments):
         found = screen(*arguments)
-        doubts.extend(found.doubted)
-        return found._replace(doubted=0 * found.doubted, wild=0 * found.wild)
+        suspicions.extend(found.suspected)
+        return found._replace(suspected=0 * found.suspected, outlier_run=0 * found.outlier_run)
 
     screened = monitor.run(record).x1_prediction
-    monkeypatch.setattr(watch, "screen", blind)
+    monkeypatch.setattr(supervisor, "screen", blind)
     assert screened.to_numpy() == pytest.approx(monitor.run(record).x1_prediction, abs=1e-12)
-    assert any(doubts[500:510])
+    assert any(suspicions[500:510])
 
 
-def test_a_struck_structure_that_swings_back_through_its_course_is_not_wild():
+def test_a_struck_structure_that_swings_back_through_its_track_is_no_outlier():
     rng, poles = np.random.default_rng(0), [1, -2 * 0.98 * np.cos(np.pi / 3), 0.98**2]
     blows = np.zeros(4000)
     blows[2000] = 100
@@ -196,8 +196,8 @@ def test_a_struck_structure_that_swings_back_through_its_course_is_not_wild():
     # With 6 samples a period, the response to a blow is 0 at its third sample.
     rows = signal.lfilter([1], poles, usual + 0.01 * blows) + 0.01 * np.roll(blows, 1000)
     found = screen(State(), rows[:, None], np.ones(4000, bool), np.array([1e-4]))
-    assert list(np.flatnonzero(found.doubted)) == [2000, 3000]
-    assert list(np.flatnonzero(found.wild)) == [3002]
+    assert list(np.flatnonzero(found.suspected)) == [2000, 3000]
+    assert list(np.flatnonzero(found.outlier_run)) == [3002]
 
 
 def own_network(dropout=0.01):

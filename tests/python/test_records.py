@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import varsplit
 from scipy.io import savemat
-from varsplit.dynamics.records import filtered
+from varsplit.dynamics.records.record import filtered
 
 TIME = np.arange(300) / 100
 TABLE = pd.DataFrame({"time": TIME, "x": np.sin(7 * TIME).round(6), "force": TIME**2 * 1000})

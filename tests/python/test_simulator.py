@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import varsplit
 from scipy import linalg, signal
-from varsplit.dynamics.friction import sliders
-from varsplit.dynamics.integrate import hysteresis
-from varsplit.dynamics.structures import build
-from varsplit.dynamics.systems import Joint, Simulation
+from varsplit.dynamics.simulation.friction import sliders
+from varsplit.dynamics.simulation.runge_kutta import hysteresis
+from varsplit.dynamics.simulation.settings import Joint, Simulation
+from varsplit.dynamics.simulation.structures import build
 
 
 def one(*arguments, **settings):

@@ -1,1 +1,4 @@
-"""The domain-shift study."""
+"""The domain-shift study.
+
+Each folder imports only those after it: study, monitoring, forecasting, simulation, records.
+"""

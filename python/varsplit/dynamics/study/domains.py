@@ -8,13 +8,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from varsplit.dynamics.forecaster import Channels
-from varsplit.dynamics.modal import ModalModel, fit_modes
-from varsplit.dynamics.records import Record, read_record
-from varsplit.dynamics.simulator import Simulator
-from varsplit.dynamics.structures import Structure
-from varsplit.dynamics.study.settings import Measured, Options, Part
-from varsplit.dynamics.systems import FORCES, Simulation
+from varsplit.dynamics.forecasting.forecaster import Channels
+from varsplit.dynamics.records.record import Record, read_record
+from varsplit.dynamics.simulation.modal import ModalModel, fit_modes
+from varsplit.dynamics.simulation.settings import FORCES, Simulation
+from varsplit.dynamics.simulation.simulator import Simulator
+from varsplit.dynamics.simulation.structures import Structure
+from varsplit.dynamics.study.settings import Measured, Options, Segment
 from varsplit.errors import InputError
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
@@ -54,7 +54,7 @@ class Domain(ABC):
     @cached_property
     def in_domain(self) -> Channels:
         """The scaling of all scores, which is that of the validation records."""
-        return Channels.learnt(self.validation, self.outputs, self.inputs, 1)
+        return Channels.fit(self.validation, self.outputs, self.inputs, 1)
 
 
 def open_domain(options: Options, study: Study) -> Domain:
@@ -129,7 +129,7 @@ class Recorded(Domain):
         self.files = [study.path(part.path) for part in [*measured.train, *measured.test.values()]]
         self._split([self._read(part) for part in measured.train])
 
-    def _read(self, part: Part, shift: int | None = None) -> Record:
+    def _read(self, part: Segment, shift: int | None = None) -> Record:
         measured, step = self.measured, self.measured.decimate
         record = read_record(
             self.study.path(part.path),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from varsplit.dynamics.study.settings import Scheme
+from varsplit.dynamics.study.settings import ModelSettings
 from varsplit.dynamics.study.summaries import alarm_scores
 from varsplit.report.numbers import number, observed
 from varsplit.verbs.result import Result
@@ -19,7 +19,9 @@ def at_largest(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.amount == rows.groupby("model").amount.transform("max")]
 
 
-def answers(result: Result, schemes: Mapping[str, Scheme]) -> list[tuple[str | None, list[str]]]:
+def answers(
+    result: Result, settings: Mapping[str, ModelSettings]
+) -> list[tuple[str | None, list[str]]]:
     errors, detection = at_largest(result.errors), at_largest(result.detection)
     models = list(errors.model.unique())
     scope = (
@@ -32,7 +34,7 @@ def answers(result: Result, schemes: Mapping[str, Scheme]) -> list[tuple[str | N
     tests = at_largest(result.tests) if "tests" in result.tables else None
     alpha = 1 - result.about["settings"]["level"]
     detected = [
-        f"{model}. {_detection(detection[detection.model == model], schemes[model])}"
+        f"{model}. {_detection(detection[detection.model == model], settings[model])}"
         for model in models
     ]
     corrected = [
@@ -49,11 +51,11 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
+def _detection(rows: pd.DataFrame, settings: ModelSettings) -> str:
     def scores(rule: str, shifted: bool) -> dict[str, float]:
-        own = rows[rows.rule == rule]
-        chosen = own[own.change == "structure"] if shifted else own
-        return alarm_scores(chosen, own[own.change == "nothing"], scheme.per_steps)
+        of_rule = rows[rows.rule == rule]
+        chosen = of_rule[of_rule.change == "structure"] if shifted else of_rule
+        return alarm_scores(chosen, of_rule[of_rule.change == "nothing"], settings.per_steps)
 
     said = []
     if (rows.change == "structure").any():
@@ -85,7 +87,7 @@ def _detection(rows: pd.DataFrame, scheme: Scheme) -> str:
         said.append(
             f"The CUSUM raises {_counted(int(overall['false_alarms']), 'false alarm')} in "
             f"{overall['exposure']:,} in-domain steps, at a stated rate of "
-            f"{100 * scheme.false_alarms:g}% per {scheme.per_steps:,}."
+            f"{100 * settings.false_alarms:g}% per {settings.per_steps:,}."
         )
     return " ".join(said)
 
@@ -99,12 +101,15 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
         span = _span(after[candidate] / after[baseline])
         if tests is None:
             return span
-        own = tests[tests.model.isin(rows.model) & tests.case.isin(after.index)]
-        own = own[(own.candidate == candidate) & (own.baseline == baseline)]
+        pairs = tests[tests.model.isin(rows.model) & tests.case.isin(after.index)]
+        pairs = pairs[(pairs.candidate == candidate) & (pairs.baseline == baseline)]
         # No signed-rank test of so few pairs could be significant.
-        if 2.0 ** (1 - own.n.max()) * (after.shape[1] - 1 if baseline == "nominal" else 1) >= alpha:
+        if (
+            2.0 ** (1 - pairs.n.max()) * (after.shape[1] - 1 if baseline == "nominal" else 1)
+            >= alpha
+        ):
             return f"{span} (too few pairs to test)"
-        counts = {side: own.case[own.verdict == side].nunique() for side in ("lower", "higher")}
+        counts = {side: pairs.case[pairs.verdict == side].nunique() for side in ("lower", "higher")}
         sides = [
             f"{side} in {count} of {len(after)}" if len(after) > 1 else side
             for side, count in counts.items()

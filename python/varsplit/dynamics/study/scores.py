@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage, stats
 
-from varsplit.dynamics.feeding import Mask
-from varsplit.dynamics.forecaster import Channels
-from varsplit.dynamics.records import Record
-from varsplit.dynamics.structures import Array
+from varsplit.dynamics.arrays import Array, Mask
+from varsplit.dynamics.forecasting.forecaster import Channels
+from varsplit.dynamics.records.record import Record
 
 SETTLING = 500  # steps after a shift, from which coverage counts
 _BANDS, _ENVELOPE = 4, 201

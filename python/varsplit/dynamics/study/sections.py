@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from varsplit.dynamics.integrate import hysteresis
-from varsplit.dynamics.streaming import Monitor
+from varsplit.dynamics.monitoring.monitor import Monitor
+from varsplit.dynamics.monitoring.traces import trace
+from varsplit.dynamics.simulation.runge_kutta import hysteresis
 from varsplit.dynamics.study.domains import Domain, Recorded, Simulated
 from varsplit.dynamics.study.findings import at_largest
 from varsplit.dynamics.study.scores import SETTLING
 from varsplit.dynamics.study.summaries import geometric_mean
-from varsplit.dynamics.traces import trace
 from varsplit.report.document import Block, Columns, heading, table
 from varsplit.report.numbers import label, number, observed
 from varsplit.report.style import (
@@ -50,27 +50,27 @@ def _fixed(value: float) -> str:
 
 def detection(result: Result) -> Iterator[Block]:
     rows = at_largest(result.alarms)
-    own = rows[rows.rule == "cusum"]
+    cusum = rows[rows.rule == "cusum"]
     sd, relative = (rows[rows.rule == rule] for rule in ("largest", "relative"))
 
     def false(part: pd.DataFrame) -> list[str]:
         return list(map(observed, (part.false_alarms / part.trajectories).where(part.exposure > 0)))
 
     columns: Columns = {
-        "Model": own.model,
-        "Case": own.case,
-        "n": map(label, own.trajectories),
+        "Model": cusum.model,
+        "Case": cusum.case,
+        "n": map(label, cusum.trajectories),
         "AUROC\nof SD": map(_fixed, sd.auroc),
         "Relative\nfalse": false(relative),
         "Relative\nF1": map(_fixed, relative.f1),
         "Largest\nfalse": false(sd),
         "Largest\nF1": map(_fixed, sd.f1),
         "CUSUM\nfalse": (
-            label(n) * bool(e) for n, e in zip(own.false_alarms, own.exposure, strict=True)
+            label(n) * bool(e) for n, e in zip(cusum.false_alarms, cusum.exposure, strict=True)
         ),
-        "CUSUM\nfound": map(observed, own.detection_rate),
-        "CUSUM\ndelay": map(number, own.delay),
-        "CUSUM\nF1": map(_fixed, own.f1),
+        "CUSUM\nfound": map(observed, cusum.detection_rate),
+        "CUSUM\ndelay": map(number, cusum.delay),
+        "CUSUM\nF1": map(_fixed, cusum.f1),
     }
     yield heading("Detection")
     yield from table(
@@ -86,9 +86,9 @@ def detection(result: Result) -> Iterator[Block]:
 def correction(result: Result) -> Iterator[Block]:
     rows = at_largest(result.errors)
     wide = rows.pivot_table("mse_after", ["model", "case"], "method", sort=False)
-    own = rows[rows.method == "adaptive"].set_index(["model", "case"]).reindex(wide.index)
+    adaptive = rows[rows.method == "adaptive"].set_index(["model", "case"]).reindex(wide.index)
     nominal = rows[rows.method == "nominal"].set_index(["model", "case"]).reindex(wide.index)
-    unit = 10.0 ** np.floor(np.log10(own.mse_after.median()))
+    unit = 10.0 ** np.floor(np.log10(adaptive.mse_after.median()))
     cells: Columns = {
         name: list(wide.index.get_level_values(name.lower())) for name in ("Model", "Case")
     }
@@ -98,7 +98,7 @@ def correction(result: Result) -> Iterator[Block]:
             for method, name in _METHODS.items()
             if method in wide
         },
-        "Noise floor": map(number, own.noise_floor / unit),
+        "Noise floor": map(number, adaptive.noise_floor / unit),
     }
     yield heading("Correction")
     yield from table(
@@ -110,9 +110,9 @@ def correction(result: Result) -> Iterator[Block]:
     )
     before: Columns = {
         "Nominal before": map(number, nominal.mse_before / unit),
-        "Adaptive before": map(number, own.mse_before / unit),
-        "Coverage before": map(observed, own.coverage_before),
-        "Coverage after": map(observed, own.coverage_after),
+        "Adaptive before": map(number, adaptive.mse_before / unit),
+        "Coverage before": map(observed, adaptive.coverage_before),
+        "Coverage after": map(observed, adaptive.coverage_after),
     }
     yield from table(
         cells | before,
@@ -140,7 +140,7 @@ def _by_case(rows: pd.DataFrame, height: float) -> tuple[Figure, list[tuple[Axes
     figure, panels = panel_grid(len(cases), height)
     for axes, (case, _) in zip(panels, cases, strict=True):
         axes.set_title(short(str(case)))
-    return figure, [(axes, own) for axes, (_, own) in zip(panels, cases, strict=True)]
+    return figure, [(axes, of_case) for axes, (_, of_case) in zip(panels, cases, strict=True)]
 
 
 def _ratios(tests: pd.DataFrame) -> Figure:
@@ -150,9 +150,11 @@ def _ratios(tests: pd.DataFrame) -> Figure:
     figure, panels = _by_case(tests, 0.4 + len(methods) * min(0.3, 0.09 + 0.035 * len(models)))
     for axes, rows in panels:
         for index, model in enumerate(models):
-            own = rows[rows.model == model]
-            places = own.candidate.map(methods.index) + 0.7 * ((index + 0.5) / len(models) - 0.5)
-            whiskers(axes, places, np.exp(own[LIMITS]), **series_style(index))
+            of_model = rows[rows.model == model]
+            places = of_model.candidate.map(methods.index) + 0.7 * (
+                (index + 0.5) / len(models) - 0.5
+            )
+            whiskers(axes, places, np.exp(of_model[LIMITS]), **series_style(index))
         axes.axvline(1, color=GREY, linewidth=0.6)
         log_scale(axes, "x")
         name_rows(axes, [_METHODS[method] for method in methods])
@@ -166,8 +168,10 @@ def _bands(bands: pd.DataFrame) -> Figure:
     figure, panels = _by_case(bands[bands.model == bands.model.iloc[0]], 1.9)
     for axes, rows in panels:
         for index, method in enumerate(shown):
-            own = rows[rows.method == method].groupby("band")
-            axes.plot(own.amplitude.first(), own.mse.agg(geometric_mean), **series_style(index))
+            by_band = rows[rows.method == method].groupby("band")
+            axes.plot(
+                by_band.amplitude.first(), by_band.mse.agg(geometric_mean), **series_style(index)
+            )
         log_scale(axes, "x")
         log_scale(axes, "y")
         axes.set(xlabel="amplitude", ylabel="squared error")
@@ -195,20 +199,20 @@ def loops(domain: Domain) -> Iterator[Block]:
         if not jointed:
             return
         record = next(iter(domain.test(jointed[0])))
-        stretch = (record["x2"] - record["x1"])[record.shift :]
+        deflection = (record["x2"] - record["x1"])[record.shift :]
         figure, (cycles, history) = panel_grid(2, 2)
         for index, share in enumerate((1, 0.6, 0.3)):
-            cycle = share * np.abs(stretch).max() * np.sin(np.linspace(0, 4 * np.pi, 401))
+            cycle = share * np.abs(deflection).max() * np.sin(np.linspace(0, 4 * np.pi, 401))
             force = hysteresis(domain.shifted[jointed[0]].after.sliders, cycle)
             cycles.plot(1000 * cycle[200:], force[200:], color=COLOURS[index])
         history.plot(
-            1000 * stretch[:400], record["joint_force"][record.shift :][:400], linewidth=0.4
+            1000 * deflection[:400], record["joint_force"][record.shift :][:400], linewidth=0.4
         )
         for axes, title in (
             (cycles, "Steady cycles"),
             (history, f"{short(jointed[0])}: 400 steps"),
         ):
-            axes.set(title=title, xlabel="the joint's stretch, mm", ylabel="its force, N")
+            axes.set(title=title, xlabel="the joint's deflection, mm", ylabel="its force, N")
         caption = (
             "The joint. The area of a loop is the energy lost, and its slope falls as it grows."
         )

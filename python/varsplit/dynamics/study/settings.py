@@ -4,16 +4,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from varsplit.dynamics.systems import Shift, Simulation
-from varsplit.dynamics.training import Training
-from varsplit.dynamics.watch import Watching
+from varsplit.dynamics.forecasting.training import Training
+from varsplit.dynamics.monitoring.supervisor import MonitorSettings
+from varsplit.dynamics.simulation.settings import Shift, Simulation
 from varsplit.experiment.settings import Count, Positive, Settings, Whole
 
 Several = Annotated[int, Field(ge=2, le=100_000, strict=True)]
 Steps = Annotated[int, Field(ge=200, le=10_000_000, strict=True)]
 
 
-class Scheme(Training, Watching):
+class ModelSettings(Training, MonitorSettings):
     """A model: its training, its monitor, and the alarm that turns on the paper's corrections."""
 
     correction: Literal["adaptive"] = "adaptive"
@@ -30,7 +30,7 @@ class Case(Shift):
     trajectories: Several | None = None
 
 
-class Part(Settings):
+class Segment(Settings):
     """A file, or its samples from ``start`` up to ``stop``, counted from 0 before decimation."""
 
     path: str
@@ -39,7 +39,7 @@ class Part(Settings):
     stop: Count | None = None
 
 
-class TestPart(Part):
+class TestSegment(Segment):
     """A record to deploy on, which has left the training domain from the sample ``shift``."""
 
     shift: Whole = 0
@@ -48,8 +48,8 @@ class TestPart(Part):
 class Measured(Settings):
     """Records. With ``modes``, networks train on a reduced model fitted to the one in ``train``."""
 
-    train: Annotated[list[Part], Field(min_length=1)]
-    test: Annotated[dict[str, TestPart], Field(min_length=1)]
+    train: Annotated[list[Segment], Field(min_length=1)]
+    test: Annotated[dict[str, TestSegment], Field(min_length=1)]
     rate: Positive | None = None
     band: tuple[float, float] | None = None
     decimate: Count = 1

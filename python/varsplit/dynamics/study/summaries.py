@@ -19,8 +19,8 @@ def geometric_mean(values: pd.Series) -> float:
 def grouped(rows: pd.DataFrame, *keys: str) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Group in order of appearance, by cell and then by ``keys``."""
     names = [*CELL, *keys]
-    for labels, own in rows.groupby(names, sort=False, dropna=False):
-        yield dict(zip(names, labels, strict=True)), own
+    for labels, group in rows.groupby(names, sort=False, dropna=False):
+        yield dict(zip(names, labels, strict=True)), group
 
 
 def alarm_scores(rows: pd.DataFrame, unshifted: pd.DataFrame, per_steps: int) -> dict[str, Any]:
@@ -51,8 +51,8 @@ def alarms(detection: pd.DataFrame, per_steps: Mapping[str, int]) -> pd.DataFram
     found = []
     for labels, rows in grouped(detection, "rule"):
         unshifted = rows[rows.change == "nothing"]
-        for (case, change), own in rows.groupby(["case", "change"], sort=False):
-            scores = alarm_scores(own, unshifted, per_steps[labels["model"]])
+        for (case, change), group in rows.groupby(["case", "change"], sort=False):
+            scores = alarm_scores(group, unshifted, per_steps[labels["model"]])
             found.append({**labels, "case": case, "change": change, **scores})
     return pd.DataFrame(found)
 
@@ -62,27 +62,27 @@ def errors(trajectories: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             **labels,
-            "mse_before": geometric_mean(own.mse_before),
-            "mse_after": geometric_mean(own.mse_after),
-            **own[["noise_floor", "coverage_before", "coverage_after"]].astype(float).mean(),
+            "mse_before": geometric_mean(group.mse_before),
+            "mse_after": geometric_mean(group.mse_after),
+            **group[["noise_floor", "coverage_before", "coverage_after"]].astype(float).mean(),
         }
-        for labels, own in grouped(trajectories, "case", "change", "method")
+        for labels, group in grouped(trajectories, "case", "change", "method")
     )
 
 
 def tests(trajectories: pd.DataFrame, by_network: bool, level: float) -> pd.DataFrame:
     """Test log errors after the shift: all methods against nominal, and adaptive against ARX."""
     found = []
-    for labels, own in grouped(trajectories, "case"):
-        unit = own.groupby(["sample", "init"]).ngroup() if by_network else own.trajectory
-        scores = np.log(own.mse_after.astype(float).clip(1e-300))
-        long = pd.DataFrame({"unit": unit, "method": own.method, "score": scores})
+    for labels, group in grouped(trajectories, "case"):
+        unit = group.groupby(["sample", "init"]).ngroup() if by_network else group.trajectory
+        scores = np.log(group.mse_after.astype(float).clip(1e-300))
+        long = pd.DataFrame({"unit": unit, "method": group.method, "score": scores})
         if long.unit.nunique() < 2:
             continue
         for baseline, candidates in (("nominal", None), ("arx", "adaptive")):
             roles = {"unit": "unit", "method": "method", "metric": "score"}
-            own_tests = paired(long, baseline, candidates, level=level, **roles).tests
+            paired_tests = paired(long, baseline, candidates, level=level, **roles).tests
             found += [
-                {**labels, "baseline": baseline, **row} for row in own_tests.to_dict("records")
+                {**labels, "baseline": baseline, **row} for row in paired_tests.to_dict("records")
             ]
     return pd.DataFrame(found)

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from loky import cpu_count
 
-from varsplit.dynamics.forecaster import Network
-from varsplit.dynamics.streaming import Monitor
-from varsplit.dynamics.study import summaries, trials
+from varsplit.dynamics.forecasting.forecaster import Network
+from varsplit.dynamics.forecasting.training import Training, train_forecaster
+from varsplit.dynamics.monitoring.monitor import Monitor
+from varsplit.dynamics.monitoring.supervisor import MonitorSettings
+from varsplit.dynamics.study import evaluation, summaries
 from varsplit.dynamics.study.domains import Domain, Fitted, open_domain
-from varsplit.dynamics.study.settings import Options, Scheme
-from varsplit.dynamics.training import Training, train_forecaster
-from varsplit.dynamics.watch import Watching
+from varsplit.dynamics.study.settings import ModelSettings, Options
 from varsplit.errors import InputError
 from varsplit.experiment import Job, Outcome, Trainer
 from varsplit.experiment.hashes import content_hash
@@ -37,9 +37,9 @@ class DynamicsTrainer(Trainer):
     def __init__(self, study: Study, scratch: Path) -> None:
         super().__init__(study, scratch)
         self.options = Options.read(study.options, "options")
-        self.schemes: dict[str, Scheme] = {}
+        self.model_settings: dict[str, ModelSettings] = {}
         for name in study.models:
-            self.schemes[name] = self._scheme(name)
+            self.model_settings[name] = self._read_settings(name)
         if not study.amounts or not all(isinstance(n, int) and n > 0 for n in study.amounts):
             raise InputError(f"amounts must be counts of trajectories; got {study.amounts}.")
         self._check_records(self.domain)
@@ -50,7 +50,7 @@ class DynamicsTrainer(Trainer):
             [content_hash(path, scratch) for path in self.domain.files],
         )
 
-    def _scheme(self, name: str) -> Scheme:
+    def _read_settings(self, name: str) -> ModelSettings:
         model, settings = self.study.models[name], self.study.settings_of(name)
         if model.baseline:
             raise InputError(
@@ -61,11 +61,11 @@ class DynamicsTrainer(Trainer):
                 raise InputError(
                     f'"{name}" reuses the networks of "{model.start_from}", so it cannot set {key}.'
                 )
-            settings |= self.schemes[model.start_from].part(Training)
-        scheme = Scheme.read(settings, f"models.{name}")
-        if (needed := max(scheme.windows) + scheme.lead) > self.options.warm_up:
+            settings |= self.model_settings[model.start_from].part(Training)
+        checked = ModelSettings.read(settings, f"models.{name}")
+        if (needed := max(checked.windows) + checked.lead) > self.options.warm_up:
             raise InputError(f'options.warm_up must be at least {needed} for "{name}".')
-        return scheme
+        return checked
 
     def _check_records(self, domain: Domain) -> None:
         training = domain.training(int(max(self.study.amounts)), 0)
@@ -82,21 +82,25 @@ class DynamicsTrainer(Trainer):
         return {name: part for name, part in vars(self).items() if name != "domain"}
 
     def identify(self, model: str) -> object:
-        return self.data, self.schemes[model].model_dump()
+        return self.data, self.model_settings[model].model_dump()
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         [job] = jobs
-        scheme, domain, seed = self.schemes[job.model], self.domain, job.train_seed
+        settings, domain, seed = self.model_settings[job.model], self.domain, job.train_seed
         training = domain.training(int(job.amount or 0), job.data_seed)
         if job.inherited:
             forecaster = Monitor.from_bytes(job.inherited[MONITOR]).forecaster
         else:
             data = (training, domain.validation, domain.outputs, domain.inputs)
-            settings = scheme.part(Training)
-            forecaster = train_forecaster(*data, seed=seed, structure=domain.structure, **settings)
-        watching = scheme.part(Watching)
-        monitor = Monitor.calibrate(forecaster, domain.calibration, training, seed=seed, **watching)
-        rows = trials.try_network(monitor, scheme, domain, self.options.warm_up)
+            training_settings = settings.part(Training)
+            forecaster = train_forecaster(
+                *data, seed=seed, structure=domain.structure, **training_settings
+            )
+        monitor_settings = settings.part(MonitorSettings)
+        monitor = Monitor.calibrate(
+            forecaster, domain.calibration, training, seed=seed, **monitor_settings
+        )
+        rows = evaluation.evaluate_network(monitor, settings, domain, self.options.warm_up)
         artefacts = {MONITOR: monitor.to_bytes(), SCORES: json.dumps(rows).encode()}
         return [Outcome(_run_row(monitor, domain, rows), artefacts)]
 
@@ -114,30 +118,32 @@ class DynamicsTrainer(Trainer):
     def tables(
         self, runs: pd.DataFrame, artefact: Callable[[int, str], bytes]
     ) -> dict[str, pd.DataFrame]:
-        references = cache(self._references)
-        collected: trials.Rows = {}
+        baselines = cache(self._baselines)
+        collected: evaluation.Rows = {}
         for index, run in runs[runs.status == "done"][summaries.NETWORK].iterrows():
-            scheme = self.schemes[run.model]
-            own = json.loads(artefact(int(str(index)), SCORES))
-            for rows in [own, *references(scheme.lead, scheme.every)]:
+            settings = self.model_settings[run.model]
+            scores = json.loads(artefact(int(str(index)), SCORES))
+            for rows in [scores, *baselines(settings.lead, settings.every)]:
                 for name, part in rows.items():
                     collected.setdefault(name, []).extend({**run, **row} for row in part)
         tables = {name: pd.DataFrame(rows) for name, rows in collected.items() if rows}
-        per_steps = {name: scheme.per_steps for name, scheme in self.schemes.items()}
+        per_steps = {name: settings.per_steps for name, settings in self.model_settings.items()}
         level, by_network = self.study.analysis.get("level", 0.9), bool(self.options.measured)
         tables["alarms"] = summaries.alarms(tables["detection"], per_steps)
         tables["errors"] = summaries.errors(tables["trajectories"])
         tables["tests"] = summaries.tests(tables["trajectories"], by_network, level)
         return {name: table for name, table in tables.items() if len(table)}
 
-    def _references(self, lead: int, every: int) -> list[trials.Rows]:
+    def _baselines(self, lead: int, every: int) -> list[evaluation.Rows]:
         """Score ARX and persistence, once for all networks."""
         domain = self.domain
 
         def scored(case: str) -> Any:
             path = self.scratch / f"{digest(self.data, case, lead, every)}.json"
             if not path.exists():
-                rows = trials.try_references(domain, case, lead, every, self.options.warm_up)
+                rows = evaluation.evaluate_baselines(
+                    domain, case, lead, every, self.options.warm_up
+                )
                 write_atomically(path, json.dumps(rows).encode())
             return json.loads(path.read_bytes())
 
@@ -147,7 +153,7 @@ class DynamicsTrainer(Trainer):
     def answers(self, result: Result) -> list[tuple[str | None, list[str]]]:
         from varsplit.dynamics.study.findings import answers
 
-        return answers(result, self.schemes)
+        return answers(result, self.model_settings)
 
     def cautions(self, runs: pd.DataFrame) -> list[str]:
         if not self.options.measured:
@@ -181,7 +187,7 @@ class DynamicsTrainer(Trainer):
         yield from sections.methods()
 
 
-def _run_row(monitor: Monitor, domain: Domain, rows: trials.Rows) -> dict[str, Any]:
+def _run_row(monitor: Monitor, domain: Domain, rows: evaluation.Rows) -> dict[str, Any]:
     """Give a network's scores, over the cases that change the structure or else over all."""
     network, channels = monitor.forecaster.network, monitor.forecaster.channels
     assert isinstance(network, Network)
@@ -195,10 +201,10 @@ def _run_row(monitor: Monitor, domain: Domain, rows: trials.Rows) -> dict[str, A
     scaling = np.divide(channels.sds, domain.in_domain.sds)[: len(channels.outputs)]
     row = {
         "mse_in_domain": np.mean(monitor.calibration.variance * scaling**2),
-        "mse_roll_out": trials.roll_out_error(monitor, domain),
+        "mse_roll_out": evaluation.roll_out_error(monitor, domain),
         **{
-            f"mse_{method}": summaries.geometric_mean(own.mse_after)
-            for method, own in errors.groupby("method", sort=False)
+            f"mse_{method}": summaries.geometric_mean(of_method.mse_after)
+            for method, of_method in errors.groupby("method", sort=False)
         },
         "coverage": errors.coverage_after.mean(),
         **{name: alarms[name] for name in ("f1", "detection_rate", "delay")},

@@ -1,0 +1,1 @@
+"""Networks that predict a structure's response: their training, and Monte Carlo dropout."""

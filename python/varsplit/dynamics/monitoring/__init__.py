@@ -1,0 +1,1 @@
+"""Detect a deployed forecaster's domain shift, and correct its predictions."""

@@ -1,0 +1,176 @@
+"""Run a monitor over a file, and write its table and report."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from varsplit.dynamics.monitoring.monitor import Monitor
+from varsplit.dynamics.monitoring.traces import trace
+from varsplit.dynamics.records.record import Record, read_record
+from varsplit.errors import InputError
+from varsplit.files import write_atomically
+from varsplit.report import document
+from varsplit.report.fonts import font_families
+from varsplit.report.numbers import number, observed
+from varsplit.report.style import house_style
+from varsplit.results.csvs import csv_bytes
+from varsplit.results.folder import ABOUT
+
+TABLE, REPORT = "monitor.csv", "report.pdf"
+_MOST_FIGURES = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Monitored:
+    """A record as a monitor saw it. ``table`` is that of `Monitor.run`."""
+
+    monitor: Monitor
+    record: Record
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings())
+
+    def findings(self) -> Iterator[str]:
+        table, settings = self.table, self.monitor.settings
+        if table.alarm.any():
+            first = table.iloc[table.alarm.argmax()]
+            yield (
+                f"The alarm is first raised at {first.time:.6g} s, sample {first['sample']:,} of "
+                f"{len(self.record):,}, and is on for {observed(table.alarm.mean())} of the record."
+            )
+        else:
+            yield (
+                f"There is no alarm in {len(self.record):,} samples. Its statistic reaches "
+                f"{observed(table.statistic.max())} of the limit."
+            )
+        if settings.rule == "cusum":
+            chance = 1 - (1 - settings.false_alarms) ** (len(table) / settings.per_steps)
+            yield (
+                f"It is set for false alarms in {100 * settings.false_alarms:g}% of "
+                f"{settings.per_steps:,}-step records, which is {100 * chance:.2g}% for this one."
+            )
+        errors = self.errors()
+        for row in errors[errors.alarm == "on"].to_dict("records"):
+            yield (
+                f"Under the alarm, the RMS error of {row['output']} is {number(row['monitor'])} "
+                f"with the correction, and {number(row['nominal'])} without."
+            )
+
+    def errors(self) -> pd.DataFrame:
+        """Give each output's RMS errors and its intervals' coverage, with the alarm off and on."""
+        return self._errors.copy()
+
+    @cached_property
+    def _errors(self) -> pd.DataFrame:
+        rows = []
+        for name in self.monitor.forecaster.channels.outputs:
+            for alarm, steps in self.table.groupby("alarm"):
+                measured = steps[f"{name}_measured"]
+                rows.append(
+                    {
+                        "output": name,
+                        "alarm": "on" if alarm else "off",
+                        "steps": len(steps),
+                        "nominal": np.mean((measured - steps[f"{name}_nominal"]) ** 2) ** 0.5,
+                        "monitor": np.mean((measured - steps[f"{name}_prediction"]) ** 2) ** 0.5,
+                        "coverage": measured.between(
+                            steps[f"{name}_lower"], steps[f"{name}_upper"]
+                        ).mean(),
+                    }
+                )
+        return pd.DataFrame(rows)
+
+    def _blocks(self) -> Iterator[document.Block]:
+        record, errors, settings = self.record, self.errors(), self.monitor.settings
+        yield {"kind": "title", "text": "What the monitor saw", "subtitle": record.name}
+        yield document.bullets(list(self.findings()))
+        columns: document.Columns = {
+            "Output": errors.output,
+            "Alarm": errors.alarm,
+            "Steps": map("{:,}".format, errors.steps),
+            "Nominal RMS error": map(number, errors.nominal),
+            "Monitor's RMS error": map(number, errors.monitor),
+            f"In the {100 * settings.level:g}% interval": map(observed, errors.coverage),
+        }
+        yield from document.table(columns, left=2)
+        shift = None if record.shift is None else record.shift / record.rate
+        for name in self.monitor.forecaster.channels.outputs[:_MOST_FIGURES]:
+            yield trace(self.table, name, shift)
+        yield document.heading("Methods")
+        yield {"kind": "methods", "name": "monitor"}
+        facts = settings.model_dump(exclude_none=True) | {"varsplit": version("varsplit")}
+        yield document.paragraph(
+            ", ".join(f"{name} {value}" for name, value in facts.items()), "Settings"
+        )
+
+    def save(self, out: str | os.PathLike[str], *, pdf: bool = True) -> Path:
+        """Write ``monitor.csv`` and ``report.pdf``, over an earlier monitor's and no others."""
+        out = Path(out).expanduser()
+        _check_free(out)
+        files = {TABLE: csv_bytes(self.table)}
+        if pdf:
+            families = font_families([self.record.name, *self.table.columns])
+            with house_style(families):
+                files[REPORT] = document.compile_pdf(document.rendered(self._blocks()), families)
+        for name, content in files.items():
+            write_atomically(out / name, content)
+        if not pdf:
+            (out / REPORT).unlink(missing_ok=True)
+        return out
+
+
+def _check_free(out: Path) -> None:
+    if (out / TABLE).is_file() and not (out / ABOUT).exists():
+        with (out / TABLE).open("rb") as file:
+            if re.fullmatch(rb"sample,time,.*,statistic,alarm\s*", file.readline()):
+                return
+    for name in (TABLE, REPORT):
+        if (out / name).exists():
+            raise InputError(f"{out / name} was not written by a monitor. Choose another `out`.")
+
+
+def monitor(
+    model: str | os.PathLike[str] | Monitor,
+    record: str | os.PathLike[str] | Record,
+    *,
+    rate: float | None = None,
+    trajectory: int | None = None,
+    **settings: Any,
+) -> Monitored:
+    """Run a monitor over a record.
+
+    Parameters
+    ----------
+    model : path or Monitor
+        From `Monitor.save`, or a study's ``monitor.pt``.
+    record : path or Record
+        A file is read with the monitor's channels, band and decimation.
+    rate, trajectory : optional
+        As in `read_record`.
+    **settings
+        Changes to the monitor's own, such as ``false_alarms=0.001`` or ``rule="largest"``.
+
+    Returns
+    -------
+    Monitored
+        With ``table``, ``errors()`` and ``save(out)``.
+    """
+    configured = (model if isinstance(model, Monitor) else Monitor.load(model)).with_settings(
+        **settings
+    )
+    if not isinstance(record, Record):
+        channels = configured.forecaster.channels
+        band, decimate = channels.band, channels.decimate
+        record = read_record(
+            record, channels.names, rate, band=band, decimate=decimate, trajectory=trajectory
+        )
+    return Monitored(configured, record, configured.run(record))

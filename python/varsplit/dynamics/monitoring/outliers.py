@@ -1,0 +1,98 @@
+"""Tell an outlier from a real change, by what the next readings do.
+
+A small filter of its own predicts each reading. After one far from that prediction, it feeds on
+itself. If two readings in a row soon return to its track, those before were outliers. A structure
+that has really been struck or changed may cross that track, but does not stay on it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varsplit.dynamics.arrays import Array, Mask
+from varsplit.dynamics.kernel import kernel
+from varsplit.dynamics.monitoring.least_squares import RIDGE, eliminate, rotate_in
+from varsplit.dynamics.monitoring.state import State
+
+LONGEST_RUN = 5  # of suspect rows: up to 4 outliers, and the first to return
+_ORDER, _FORGETTING, _FADING = 8, 0.998, 0.97
+_FAR = 10.0  # recent RMS errors
+
+
+class Screened(NamedTuple):
+    """By row: whether a suspect run begins, and the length of one that proves to be outliers.
+
+    ``imputed`` are the rows, with predictions in place of the suspect readings.
+    """
+
+    suspected: Mask
+    outlier_run: NDArray[np.int64]
+    imputed: Array
+
+
+def screen(state: State, rows: Array, known: Mask, in_domain: Array) -> Screened:
+    """Screen scaled rows. An error is far only if it is so by ``in_domain`` variances too."""
+    size, ridge = _ORDER * rows.shape[1] + 1, RIDGE * in_domain.mean()
+    begun = state.delayed("screen begun", np.ones(len(rows), bool), _ORDER)
+    return Screened(
+        *_screen(
+            state.array("learnt screen U", lambda: np.zeros((size, size + len(in_domain)))),
+            state.array("learnt screen D", lambda: np.full(size, ridge)),
+            state.array("screen variance", in_domain.copy),
+            state.array("screen doubt", lambda: np.zeros(3)),
+            state.array("screen course", lambda: np.zeros((_ORDER, rows.shape[1]))),
+            state.extended("screen rows", rows, _ORDER),
+            known & begun,
+            in_domain,
+            ridge,
+        )
+    )
+
+
+@kernel
+def _screen(
+    upper: Array,
+    diagonal: Array,
+    variance: Array,
+    suspicion: Array,
+    track: Array,
+    rows: Array,
+    known: Mask,
+    in_domain: Array,
+    ridge: float,
+) -> tuple[Mask, NDArray[np.int64], Array]:
+    steps, size, count = len(known), len(diagonal), len(in_domain)
+    suspected, outlier_run = np.zeros(steps, np.bool_), np.zeros(steps, np.int64)
+    imputed, row = rows[_ORDER:].copy(), np.empty(size + count)
+    length, jump, was_back = int(suspicion[0]), suspicion[1], bool(suspicion[2])
+    for t in range(steps):
+        row[0], row[1:size], row[size:] = 1, track[::-1].ravel(), 0
+        regressors = row[:size].copy()
+        leverage = eliminate(upper, diagonal, row, 0, size)
+        predicted, read = track[-1, :count] - row[size:], imputed[t, :count]
+        squares = (read - predicted) ** 2 / (1 + leverage)
+        distance = np.sqrt((squares / np.maximum(variance, in_domain)).max()) if known[t] else 0.0
+        # A track that feeds on itself drifts, so the distance need only fall sharply.
+        near = min(max(_FAR * length, 0.05 * jump), 0.25 * jump)
+        is_back = length > 0 and known[t] and distance < near
+        if not length and distance > _FAR:
+            suspected[t], length, jump = True, 1, distance
+        elif is_back and was_back:
+            outlier_run[t], length = length, 0
+        elif length == LONGEST_RUN:
+            track[:], length = rows[t : t + _ORDER], 0
+            variance[:] = np.maximum(variance, squares)
+        elif length:
+            length += 1
+        elif known[t]:
+            row[:size], row[size:] = regressors, read - track[-1, :count]
+            rotate_in(upper, diagonal, row, _FORGETTING, ridge)
+            variance += (1 - _FADING) * (squares - variance)
+        if length and not is_back:
+            read[:] = predicted
+        was_back = is_back
+        track[:-1] = track[1:]
+        track[-1] = imputed[t]
+    suspicion[0], suspicion[1], suspicion[2] = length, jump, was_back
+    return suspected, outlier_run, imputed

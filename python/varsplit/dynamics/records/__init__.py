@@ -1,0 +1,1 @@
+"""Records: evenly sampled channels, and the files that they are read from."""

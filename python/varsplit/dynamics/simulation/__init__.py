@@ -1,0 +1,1 @@
+"""Vibrating structures: their equations of motion, forces and reduced models."""
