@@ -75,12 +75,11 @@ analyze <- function(
   check_targets(settings, tidy)
   opened <- views_of(tidy, settings)
   analyses <- map_in_parallel(opened$views, analyze_view)
-  tables <- lapply(setNames(nm = names(analysis_columns)), function(name) {
-    pieces <- Filter(Negate(is.null), lapply(analyses, function(analysis) analysis$tables[[name]]))
-    conform_tables(pieces, analysis_columns[[name]], tidy$runs$amount)
-  })
+  pieces <- do.call(c, lapply(analyses, `[[`, "tables"))
+  tables <- lapply(split(pieces, names(pieces)), stack_tables)
+  tables <- conform_tables(tables, "analysis", tidy$runs$amount)
   overall <- table_of(group = NA, metric = NA, study_findings(tables, tidy, opened))
-  tables$findings <- stack_tables(list(tables$findings[0, ], overall, tables$findings))
+  tables$findings <- stack_tables(list(overall, tables$findings))
   fit <- new_result("analysis", tables, tidy, settings)
   attr(fit, "views") <- lapply(opened$views, `[`, c("group", "metric", "labels", "sums"))
   attr(fit, "draws") <- lapply(analyses, `[[`, "draws")
@@ -90,42 +89,35 @@ analyze <- function(
 analyze_view <- function(view) {
   sums <- view$sums
   cells <- sums$cells
-  tails <- tail_check(sums)
-  limits <- unpooled_estimates(sums, tails, (1 - view$level) / 2, view$seed)
-  pool <- if (view$pooled) seeded(view$seed, pooled_fit(cells, view$labels, view$level))
-  limits$bayes_pooled <- pool$limits
-  pairs <- lapply(view$fields, all_pairs, view = view)
-  over_fields <- function(work) stack_tables(Map(work, list(view), view$fields, pairs))
+  input <- estimator_input(sums, view$labels, view$level, view$seed)
+  tails <- input$tails
+  methods <- Filter(function(estimator) view$pooled || !isTRUE(estimator$slow), estimators())
+  fits <- lapply(methods, fit_estimator, input)
+  limits <- lapply(fits, `[[`, "limits")
+  pairs <- lapply(view$slices, all_pairs, view = view)
+  over_slices <- function(work) stack_tables(Map(work, list(view), view$slices, pairs))
   tables <- c(
     outlier_tables(sums, view$runs, view$level),
+    do.call(c, unname(lapply(fits, `[[`, "tables"))),
     list(
-      estimates = estimates_table(
-        limits,
-        cells,
-        tails,
-        if (view$pooled) pool$notes else NA,
-        view$level,
-        view$scale
-      ),
+      estimates = estimates_table(fits, input, view$scale),
       headline = headline_table(limits, tails, view$level),
       design = design_table(sums, view$lost, view$baseline),
-      contrasts = over_fields(chosen_contrasts),
+      contrasts = without_columns(over_slices(chosen_contrasts), c("first", "second", "se", "df")),
       named_contrasts = named_contrasts(view),
       effects = effects_table(view),
-      ranks = seeded(view$seed, over_fields(ranks_table)),
+      ranks = seeded(view$seed, over_slices(ranks_table)),
       predictions = predictions_table(cells, view$level),
       gains = gains_table(view),
       targets = targets_table(view, matrix(limits$moment[, "mean", ], nrow(cells))),
       crossings = crossings_table(view, stack_tables(pairs)),
       checks = table_of(
         cell = seq_len(nrow(cells)),
-        tails,
-        p_seed_effect = seed_effects(sums, view$runs$init)
+        tails[names(tails) != "widened"],
+        p_seed_effect = seed_effects(sums)
       ),
       residuals = residual_table(sums),
       disagreements = disagreement_table(limits, tails, view$level),
-      pooled_cells = pool$cells,
-      pooled_parameters = pool$parameters,
       analyses = table_of(
         label = view$label,
         lower_is_better = view$direction < 0,
@@ -137,28 +129,13 @@ analyze_view <- function(view) {
   )
   tables <- lapply(tables, label_table, view)
   tables$findings <- label_table(view_findings(tables, stack_tables(pairs), view), view)
-  draws <- list(bayes = seeded(view$seed, bayes_draws(cells)), bayes_pooled = pool$draws)
-  list(tables = tables, draws = draws)
+  draws <- lapply(fits, function(fit) if (!is.null(fit$draws)) seeded(view$seed, fit$draws()))
+  # Cell numbers mean nothing outside their view, and the labels now stand for them.
+  list(tables = lapply(tables, without_columns, "cell"), draws = draws)
 }
 
 # The amount that page one speaks of: the largest of those at which most models were run.
 focus_of <- function(view) {
-  sizes <- vapply(view$fields, function(field) length(field$cells), 1)
-  view$fields[[max(which(sizes == max(sizes)))]]$amount
-}
-
-check_targets <- function(settings, tidy) {
-  for (metric in names(Filter(length, settings$target))) {
-    if (!is.numeric(tidy$amounts) || length(tidy$amounts) < 2) {
-      refuse("`target` needs runs at two or more numeric amounts.")
-    }
-    if (
-      !is.finite(suppressWarnings(on_scale(settings$target[[metric]], settings$scale[[metric]])))
-    ) {
-      refuse(glue(
-        "`target` for {quoted(metric)} must be a score inside the range of the ",
-        "{settings$scale[[metric]]} scale; got {shown(settings$target[[metric]])}"
-      ))
-    }
-  }
+  sizes <- vapply(view$slices, function(slice) length(slice$cells), 1)
+  view$slices[[max(which(sizes == max(sizes)))]]$amount
 }

@@ -44,8 +44,8 @@ mixture_quantile <- function(p, weight, location, scale, distribution) {
     lower[excess < 0] <- x[excess < 0]
     upper[excess > 0] <- x[excess > 0]
     x <- x - excess / drop((distribution$density(z) / scale) %*% weight)
-    astray <- is.na(x) | x < lower | x > upper
-    x[astray] <- (lower[astray] + upper[astray]) / 2
+    outside <- is.na(x) | x < lower | x > upper
+    x[outside] <- (lower[outside] + upper[outside]) / 2
     # Newton's last step squares this error.
     if (max(abs(excess)) < 1e-6) break
   }

@@ -16,10 +16,28 @@ stack_tables <- function(tables) {
   if (length(tables) == 0) {
     return(NULL)
   }
-  list2DF(lapply(setNames(nm = names(tables[[1]])), function(column) {
+  columns <- names(tables[[1]])
+  for (table in tables) {
+    if (!identical(names(table), columns)) check_columns(table, columns, "A table to be stacked")
+  }
+  list2DF(lapply(setNames(nm = columns), function(column) {
     unlist(lapply(tables, .subset2, column), use.names = FALSE)
   }))
 }
+
+# A fault here is the package's, not the user's.
+check_columns <- function(table, columns, title) {
+  faults <- list(
+    `has the unknown` = setdiff(names(table), columns),
+    `lacks the` = setdiff(columns, names(table)),
+    `repeats the` = names(table)[duplicated(names(table))]
+  )
+  for (fault in names(Filter(length, faults))) {
+    stop(title, " ", fault, " column ", listing(quoted(faults[[fault]])), ".", call. = FALSE)
+  }
+}
+
+without_columns <- function(table, columns) table[!names(table) %in% columns]
 
 add_note <- function(note, where, text) {
   text <- rep_len(text, length(note))

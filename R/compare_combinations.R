@@ -22,12 +22,15 @@ unit_blocks <- function(sums, shared) {
     if (length(cells) == 1) {
       return(as.matrix(independent_units(sums, cells)))
     }
-    own <- samples[unlist(sums$samples_of[cells]), ]
-    slot <- cbind(match(own$label, unique(own$label)), match(own$cell, cells))
+    block_samples <- samples[unlist(sums$samples_of[cells]), ]
+    slot <- cbind(
+      match(block_samples$label, unique(block_samples$label)),
+      match(block_samples$cell, cells)
+    )
     replace(
       matrix(NA_real_, max(slot[, 1]), length(cells)),
       slot,
-      sums$cells$origin[own$cell] + own$mean
+      sums$cells$origin[block_samples$cell] + block_samples$mean
     )
   })
   list(block = block, column = unsplit(lapply(members, seq_along), block), values = values)

@@ -1,15 +1,15 @@
-# The cells compared at each amount, best mean first. A baseline is compared at every amount.
-fields_of <- function(view) {
+# A slice holds the cells compared at one amount, best mean first. A baseline is in every slice.
+slices_of <- function(view) {
   amounts <- view$amounts[view$amounts %in% view$labels$amount]
   if (length(amounts) == 0) {
     amounts <- view$labels$amount[1]
   }
   cells <- view$sums$cells
-  fields <- lapply(amounts, function(amount) {
-    own <- which((view$labels$amount %in% amount | is.na(view$labels$amount)) & cells$runs > 0)
-    list(amount = amount, cells = own[order(-view$direction * cells$mean[own])])
+  slices <- lapply(amounts, function(amount) {
+    members <- which((view$labels$amount %in% amount | is.na(view$labels$amount)) & cells$runs > 0)
+    list(amount = amount, cells = members[order(-view$direction * cells$mean[members])])
   })
-  Filter(function(field) length(field$cells) > 0, fields)
+  Filter(function(slice) length(slice$cells) > 0, slices)
 }
 
 pair_contrasts <- function(view, amount, first, second, family = NULL) {
@@ -48,32 +48,32 @@ pair_contrasts <- function(view, amount, first, second, family = NULL) {
 }
 
 # All pairs at one amount, the better mean first. They form one family.
-all_pairs <- function(view, field) {
-  if (length(field$cells) < 2) {
+all_pairs <- function(view, slice) {
+  if (length(slice$cells) < 2) {
     return(NULL)
   }
-  pairs <- utils::combn(field$cells, 2)
-  pair_contrasts(view, field$amount, pairs[1, ], pairs[2, ])
+  pairs <- utils::combn(slice$cells, 2)
+  pair_contrasts(view, slice$amount, pairs[1, ], pairs[2, ])
 }
 
 # The contrasts that the user asked to see. The best model is chosen by the data, so its
 # contrasts keep the adjustment for all pairs; a reference is chosen beforehand and needs less.
-chosen_contrasts <- function(view, field, pairs) {
+chosen_contrasts <- function(view, slice, pairs) {
   if (is.null(pairs) || (view$compare == "all" && is.null(view$reference))) {
     return(pairs)
   }
   if (is.null(view$reference)) {
     return(pair_contrasts(
       view,
-      field$amount,
-      field$cells[-1],
-      rep(field$cells[1], length(field$cells) - 1),
+      slice$amount,
+      slice$cells[-1],
+      rep(slice$cells[1], length(slice$cells) - 1),
       family = max(1, sum(!is.na(pairs$lower)))
     ))
   }
-  anchor <- view$labels$model[field$cells] == view$reference
+  anchor <- view$labels$model[slice$cells] == view$reference
   if (any(anchor)) {
-    pair_contrasts(view, field$amount, field$cells[!anchor], rep(field$cells[anchor], sum(!anchor)))
+    pair_contrasts(view, slice$amount, slice$cells[!anchor], rep(slice$cells[anchor], sum(!anchor)))
   }
 }
 
@@ -81,10 +81,10 @@ chosen_contrasts <- function(view, field, pairs) {
 named_contrasts <- function(view) {
   stack_tables(Map(
     function(weights, name) {
-      rows <- stack_tables(lapply(view$fields, function(field) {
-        cells <- field$cells[match(names(weights), view$labels$model[field$cells])]
+      rows <- stack_tables(lapply(view$slices, function(slice) {
+        cells <- slice$cells[match(names(weights), view$labels$model[slice$cells])]
         if (!anyNA(cells)) {
-          amount <- if (all(is.na(view$labels$amount[cells]))) NA else field$amount
+          amount <- if (all(is.na(view$labels$amount[cells]))) NA else slice$amount
           table_of(amount = amount, combine(view$units, cells, weights))
         }
       }))
@@ -114,35 +114,4 @@ named_contrasts <- function(view) {
     view$contrasts,
     names(view$contrasts)
   ))
-}
-
-check_contrasts <- function(contrasts, models) {
-  if (length(contrasts) == 0) {
-    return(list())
-  }
-  named <- function(value) !is.null(names(value)) && all(nzchar(names(value)))
-  if (!is.list(contrasts) || !named(contrasts) || anyDuplicated(names(contrasts))) {
-    refuse("`contrasts` must give each contrast a name of its own, and weights named by model.")
-  }
-  Map(
-    function(weights, name) {
-      weights <- unlist(weights)
-      if (
-        !is.numeric(weights) ||
-          !named(weights) ||
-          !all(is.finite(weights)) ||
-          all(weights == 0) ||
-          abs(sum(weights)) > 1e-8 * sum(abs(weights))
-      ) {
-        refuse("Contrast ", quoted(name), " needs weights, named by model, that sum to 0.")
-      }
-      matched <- match_names(names(weights), models, "contrasts", "model")
-      if (length(matched) < length(weights)) {
-        refuse("Contrast ", quoted(name), " names a model twice.")
-      }
-      setNames(weights, matched)
-    },
-    contrasts,
-    names(contrasts)
-  )
 }

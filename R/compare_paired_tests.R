@@ -6,11 +6,11 @@ paired_tests <- function(pairs, alternative, level) {
   differences <- rounded_differences(pairs)
   scores <- c(pairs$candidate, pairs$baseline)
   scores <- merge_rounding(scores, abs(scores))
-  own <- seq_len(nrow(pairs))
+  candidate <- seq_len(nrow(pairs))
   tests <- stack_tables(list(
     t_test(differences, tail),
     signed_rank_test(differences, tail),
-    mann_whitney_test(scores[own], scores[-own], tail)
+    mann_whitney_test(scores[candidate], scores[-candidate], tail)
   ))
   tests$p_value <- switch(
     alternative,
@@ -25,7 +25,7 @@ paired_tests <- function(pairs, alternative, level) {
   )
   tests$lower[alternative == "less"] <- -Inf
   tests$upper[alternative == "greater"] <- Inf
-  table_of(n = nrow(pairs), tests)
+  table_of(n = nrow(pairs), without_columns(tests, c("p_below", "p_above")))
 }
 
 # Values that differ only by the rounding of numbers as large as `size` are made equal.
@@ -167,4 +167,18 @@ hodges_lehmann <- function(a, b, total, depth, triangle) {
     1
   ))
   c(middle, if (depth < 1) c(NA, NA) else vapply(c(depth, total + 1 - depth), order_statistic, 1))
+}
+
+# For each candidate: "lower" or "higher" if both paired tests say so, "unclear" if neither finds a
+# side, and otherwise "disputed".
+paired_verdicts <- function(tests, pairs, level) {
+  verdict <- function(rows, pairs) {
+    rows <- rows[match(c("t", "wilcoxon"), rows$test), ]
+    # The signed-rank statistic has a sign of its candidate, which the estimate can lack.
+    changed <- sum(rounded_differences(pairs) != 0)
+    sides <- sign(c(rows$estimate[1], rows$statistic[2] - changed * (changed + 1) / 4))
+    sides[is.na(rows$p_adjusted) | rows$p_adjusted >= 1 - level] <- 0
+    if (sides[1] == sides[2]) c("lower", "unclear", "higher")[sides[1] + 2] else "disputed"
+  }
+  unlist(Map(verdict, split(tests, factor(tests$candidate, names(pairs))), pairs))
 }

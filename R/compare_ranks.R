@@ -8,14 +8,15 @@ joint_draws <- function(view, cells) {
   means <- runs <- matrix(0, rank_draws, length(cells))
   normal <- function(columns) matrix(rnorm(rank_draws * columns), rank_draws)
   block <- view$units$block[cells]
-  for (own in split(seq_along(cells), match(block, block))) {
-    values <- block_values(view$units, cells[own])
+  for (columns in split(seq_along(cells), match(block, block))) {
+    values <- block_values(view$units, cells[columns])
     count <- colSums(!is.na(values))
     parts <- svd(influence_of(values), nu = 0)
     root <- parts$v %*% (parts$d * t(parts$v))
     inflation <- sqrt((min(count) - 1) / rchisq(rank_draws, min(count) - 1))
-    means[, own] <- inflation * normal(length(own)) %*% root
-    runs[, own] <- inflation * normal(length(own)) %*% (root * by_column(sqrt(count), length(own)))
+    means[, columns] <- inflation * normal(length(columns)) %*% root
+    runs[, columns] <- inflation *
+      normal(length(columns)) %*% (root * by_column(sqrt(count), length(columns)))
   }
   # A sample mean averages away part of the training noise that a single run carries.
   for (column in which(sums$kind[cells] == "split")) {
@@ -27,24 +28,20 @@ joint_draws <- function(view, cells) {
   list(means = means, runs = means + runs)
 }
 
-unaveraged_noise <- function(cells) {
-  ifelse(cells$kind == "split", cells$msw * (1 - 1 / cells$harmonic), 0)
-}
-
 # For each draw, which columns are highest. Scores within `rounding` of each other tie.
 leaders <- function(draws, rounding) {
   draws >= draws[cbind(seq_len(nrow(draws)), max.col(draws, "first"))] - rounding
 }
 
-ranks_table <- function(view, field, pairs) {
-  cells <- field$cells
+ranks_table <- function(view, slice, pairs) {
+  cells <- slice$cells
   sums <- view$sums$cells
   known <- sums$runs[cells] > 1
   rounding <- 16 * .Machine$double.eps * max(abs(sums$mean[cells]))
   behind <- -view$direction * sums$mean[cells]
   table <- table_of(
     cell = cells,
-    amount = field$amount,
+    amount = slice$amount,
     rank = 1 + colSums(outer(behind, behind - rounding, "<")),
     mean = sums$mean[cells],
     standing = standings(cells, known, pairs, view$direction),
@@ -79,24 +76,4 @@ standings <- function(cells, known, pairs, direction) {
   standing <- ifelse(cells %in% losers, "behind", "contender")
   standing[tabulate(match(winners, cells), length(cells)) == length(cells) - 1] <- "best"
   replace(standing, !known, "unranked")
-}
-
-# Where one more run, on a new sample, should fall: Satterthwaite's t interval.
-predictions_table <- function(cells, level) {
-  scatter <- unsplit_scatter(cells)
-  between <- scatter$variance * (1 + 1 / scatter$count)
-  noise <- unaveraged_noise(cells)
-  df <- (between + noise)^2 /
-    (between^2 / scatter$df + noise^2 / pmax(1, cells$runs - cells$samples))
-  limits <- t_interval(cells$mean, sqrt(between + noise), df, (1 - level) / 2)
-  note <- replace(kind_notes[cells$kind], cells$kind %in% c("unrepeated", "tied"), NA)
-  note[cells$kind == "fixed"] <- "for another run on the same data"
-  table_of(
-    cell = seq_len(nrow(cells)),
-    estimate = limits[, 1],
-    lower = limits[, 2],
-    upper = limits[, 3],
-    level = level,
-    note = note
-  )
 }

@@ -73,16 +73,9 @@ measure_coverage <- function(design, settings) {
   count <- length(design$kind)
   tables <- ceiling(settings$replicates / count)
   sums <- simulate_design(design, tables, settings$lost, settings$noise)
-  limits <- unpooled_estimates(sums, tail_check(sums), (1 - settings$level) / 2, settings$seed)
-  limits$bayes_pooled <- interval_array(count * tables)
-  pooled <- seq_len(count * min(tables, settings$pooled_tables))
-  pooled <- split(pooled, (pooled - 1) %/% count)
-  fits <- map_in_parallel(pooled, function(rows) {
-    seeded(rows[1], pooled_fit(sums$cells[rows, ], design$labels, settings$level))$limits
-  })
-  for (table in seq_along(pooled)) {
-    limits$bayes_pooled[pooled[[table]], , ] <- fits[[table]]
-  }
+  labels <- list2DF(lapply(design$labels, rep, tables))
+  input <- estimator_input(sums, labels, settings$level, settings$seed)
+  limits <- lapply(estimators(), simulated_limits, input, count, settings$pooled_tables)
   truth <- true_values(design)[rep(seq_len(count), tables), ]
   intact <- sums$cells$kind == design$kind
   width <- function(values) values[,, "upper"] - values[,, "lower"]
@@ -109,4 +102,23 @@ measure_coverage <- function(design, settings) {
   ))
   table <- table[table$cells > 0, ]
   table[order(match(table$quantity, quantities)), ]
+}
+
+# One method's limits in simulated tables of `count` cells each, which `input` holds side by side.
+simulated_limits <- function(estimator, input, count, pooled_tables) {
+  limits <- interval_array(nrow(input$labels))
+  cells <- seq_len(min(nrow(limits), if (isTRUE(estimator$slow)) count * pooled_tables))
+  if (isTRUE(estimator$cellwise) && length(cells) == nrow(limits)) {
+    return(fit_estimator(estimator, input)$limits)
+  }
+  tables <- split(cells, (cells - 1) %/% count)
+  fits <- map_in_parallel(tables, function(rows) {
+    sums <- subset_sums(input$sums, rows)
+    table <- estimator_input(sums, input$labels[rows, ], input$level, rows[1], input$tails[rows, ])
+    fit_estimator(estimator, table)$limits
+  })
+  for (table in seq_along(tables)) {
+    limits[tables[[table]], , ] <- fits[[table]]
+  }
+  limits
 }

@@ -1,8 +1,8 @@
-# Everything that the estimators need from the scores: sums by sample and by cell.
+# The runs, with their sums by sample and by cell.
 #
 # Sums are taken about each cell's `origin`, so a large common offset costs no digits. Within a
 # cell, samples are sorted by their means, so row order and labels cannot affect any result.
-summarise_cells <- function(score, cell, sample, count = max(cell)) {
+summarise_cells <- function(score, cell, sample, count = max(cell), init = NA) {
   origin <- least_by(score, cell, count)
   id <- combination(list(cell, sample))
   first <- !duplicated(id)
@@ -19,13 +19,37 @@ summarise_cells <- function(score, cell, sample, count = max(cell)) {
   )
   sorted <- order(samples$cell, samples$mean, samples$size, samples$ss)
   samples <- samples[sorted, ]
-  cells <- cell_sums(samples, count, origin)
+  runs <- table_of(
+    score = score,
+    cell = cell,
+    sample = order(sorted)[id],
+    init = init,
+    residual = residual
+  )
+  indexed_sums(cell_sums(samples, count, origin), samples, runs)
+}
+
+# The same for some of the cells, which are numbered anew.
+subset_sums <- function(sums, cells) {
+  sample_rows <- unlist(sums$samples_of[cells], use.names = FALSE)
+  samples <- sums$samples[sample_rows, ]
+  samples$cell <- match(samples$cell, cells)
+  runs <- sums$runs[unlist(sums$runs_of[cells], use.names = FALSE), ]
+  runs$cell <- match(runs$cell, cells)
+  runs$sample <- match(runs$sample, sample_rows)
+  indexed_sums(sums$cells[cells, ], samples, runs)
+}
+
+indexed_sums <- function(cells, samples, runs) {
+  rows_by_cell <- function(table) {
+    split(seq_len(nrow(table)), factor(table$cell, seq_len(nrow(cells))))
+  }
   list(
     cells = cells,
     samples = samples,
-    runs = table_of(score = score, cell = cell, sample = order(sorted)[id], residual = residual),
-    runs_of = split(seq_along(cell), factor(cell, seq_len(count))),
-    samples_of = split(seq_along(size), factor(samples$cell, seq_len(count)))
+    runs = runs,
+    runs_of = rows_by_cell(runs),
+    samples_of = rows_by_cell(samples)
   )
 }
 

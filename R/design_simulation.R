@@ -21,7 +21,7 @@ observed_design <- function(view) {
   if (length(usable) == 0) {
     return(NULL)
   }
-  truth <- cell_estimates(cells[usable, ], 0.05, "bayes")
+  truth <- bayes_limits(cells[usable, ], 0.05)
   variance <- function(quantity) replace(truth[, quantity, 1], is.na(truth[, quantity, 1]), 0)
   samples <- view$sums$samples[view$sums$samples$cell %in% usable, ]
   kind <- cells$kind[usable]
@@ -55,7 +55,8 @@ simulate_design <- function(design, tables, lost = 0, noise = "normal") {
   score <- effect[sample] +
     sqrt(design$var_train[original[sample]]) * draw_noise(length(sample), noise)
   kept <- runif(length(sample)) >= lost
-  summarise_cells(score[kept], cell[sample][kept], sample[kept], count * tables)
+  # Each run's noise is new, so no two runs share an initialisation.
+  summarise_cells(score[kept], cell[sample][kept], sample[kept], count * tables, which(kept))
 }
 
 true_values <- function(design) {

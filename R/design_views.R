@@ -45,26 +45,18 @@ new_view <- function(runs, score, metric, tidy, settings) {
       runs = runs[kept, ],
       lost = tabulate(cell[!kept], nrow(labels)),
       baseline = is.na(labels$amount[sorted]) & any(!is.na(labels$amount)),
-      sums = summarise_cells(score[kept], cell[kept], runs$sample[kept], nrow(labels))
+      sums = summarise_cells(
+        score[kept],
+        cell[kept],
+        runs$sample[kept],
+        nrow(labels),
+        runs$init[kept]
+      )
     )
   )
   view$units <- unit_blocks(view$sums, settings$shared_samples)
-  view$fields <- fields_of(view)
+  view$slices <- slices_of(view)
   view
-}
-
-# Reads the table and the settings that analyze(), plan() and coverage() have in common.
-open_study <- function(runs, metrics, roles, scale, shared_samples, level, seed) {
-  settings <- list(
-    level = check_level(level),
-    seed = check_seed(seed),
-    shared_samples = check_flag(shared_samples, "shared_samples")
-  )
-  tidy <- tidy_runs(runs, metrics, roles)
-  settings$scale <- per_metric(scale, "scale", names(tidy$scores), function(value, name) {
-    check_choice(value, name, c("logit", "log"))
-  })
-  list(tidy = tidy, settings = settings)
 }
 
 # Gives a view's table its group and metric, and labels in place of cell numbers.

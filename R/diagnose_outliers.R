@@ -2,8 +2,8 @@
 # any false listing in the whole analysis.
 
 # Peels off the most extreme values one by one and keeps all up to the last significant one, so
-# that several collapsed runs cannot hide each other. `floor` is the least believable SD.
-peel_outliers <- function(values, group, floor, alpha) {
+# that several collapsed runs cannot hide each other. `least_sd` is the least believable SD.
+peel_outliers <- function(values, group, least_sd, alpha) {
   typical <- median(values)
   values <- values - typical
   left <- seq_along(values)
@@ -22,7 +22,7 @@ peel_outliers <- function(values, group, floor, alpha) {
     # A sample of two, or one split evenly, cannot say which side is off. Its cell can.
     rivals <- which(id == id[which.max(drop_in_ss)] & drop_in_ss >= max(drop_in_ss) / 2)
     worst <- rivals[which.max(abs(values[left[rivals]]))]
-    sd <- sqrt(max(floor^2, (sum(residual^2) - drop_in_ss[worst]) / df))
+    sd <- sqrt(max(least_sd^2, (sum(residual^2) - drop_in_ss[worst]) / df))
     gap <- residual[worst] * inflation[worst]
     peeled <- Map(c, peeled, list(left[worst], gap, gap / sd))
     if (sqrt(drop_in_ss[worst]) > sd * qt(alpha / 2, df, lower.tail = FALSE)) {
@@ -42,9 +42,9 @@ score_resolution <- function(score) {
 outlying_runs <- function(sums, resolution) {
   runs <- sums$runs
   stack_tables(lapply(which(sums$cells$kind %in% c("split", "fixed")), function(cell) {
-    own <- sums$runs_of[[cell]]
-    found <- peel_outliers(runs$score[own], runs$sample[own], resolution, 0.025 / nrow(runs))
-    run <- own[found$index]
+    rows <- sums$runs_of[[cell]]
+    found <- peel_outliers(runs$score[rows], runs$sample[rows], resolution, 0.025 / nrow(runs))
+    run <- rows[found$index]
     list(
       cell = runs$cell[run],
       run = run,
@@ -80,22 +80,27 @@ outlying_samples <- function(sums, resolution) {
 outlier_tables <- function(sums, runs, level) {
   without <- function(from, dropped) {
     kept <- from$runs[!dropped, ]
-    summarise_cells(kept$score, kept$cell, from$samples$label[kept$sample], nrow(from$cells))
+    sample <- from$samples$label[kept$sample]
+    summarise_cells(kept$score, kept$cell, sample, nrow(from$cells), kept$init)
   }
   resolution <- score_resolution(sums$runs$score)
-  odd_runs <- outlying_runs(sums, resolution)
-  calm <- without(sums, seq_len(nrow(sums$runs)) %in% odd_runs$run)
-  odd_samples <- outlying_samples(calm, resolution)
+  run_outliers <- outlying_runs(sums, resolution)
+  trimmed_sums <- without(sums, seq_len(nrow(sums$runs)) %in% run_outliers$run)
+  sample_outliers <- outlying_samples(trimmed_sums, resolution)
   measures <- c("cell", "score", "gap", "gap_in_sd")
   outliers <- stack_tables(list(
-    if (NROW(odd_runs) > 0) {
-      table_of(odd_runs[measures], kind = "run", runs[odd_runs$run, c("sample", "init", "row")])
-    },
-    if (NROW(odd_samples) > 0) {
+    if (NROW(run_outliers) > 0) {
       table_of(
-        odd_samples[measures],
+        run_outliers[measures],
+        kind = "run",
+        runs[run_outliers$run, c("sample", "init", "row")]
+      )
+    },
+    if (NROW(sample_outliers) > 0) {
+      table_of(
+        sample_outliers[measures],
         kind = "sample",
-        sample = calm$samples$label[odd_samples$id],
+        sample = trimmed_sums$samples$label[sample_outliers$id],
         init = NA,
         row = NA
       )
@@ -105,9 +110,9 @@ outlier_tables <- function(sums, runs, level) {
     return(NULL)
   }
   moment <- function(from) {
-    limits_table(cell_estimates(from$cells, (1 - level) / 2, "moment"), level)
+    limits_table(moment_limits(from$cells, (1 - level) / 2), level)
   }
-  trimmed <- moment(without(calm, calm$runs$sample %in% odd_samples$id))
+  trimmed <- moment(without(trimmed_sums, trimmed_sums$runs$sample %in% sample_outliers$id))
   trimmed$with_all <- moment(sums)$estimate
   list(
     outliers = outliers[order(outliers$cell), ],

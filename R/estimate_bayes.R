@@ -1,3 +1,24 @@
+bayes_estimator <- list(
+  cellwise = TRUE,
+  fit = function(input) {
+    cells <- input$sums$cells
+    list(limits = bayes_limits(cells, input$tail), draws = function() bayes_draws(cells))
+  }
+)
+
+bayes_limits <- function(cells, tail) {
+  limits_by_kind(cells, tail, bayes_estimates, posterior_median = TRUE)
+}
+
+bayes_draws <- function(cells) {
+  draws <- draws_array(nrow(cells))
+  for (row in which(cells$runs > 1)) {
+    draw <- if (cells$kind[row] == "split") posterior_draws else unsplit_draws
+    draws[, row, ] <- draw(cell_rows(cells, row), nrow(draws))
+  }
+  draws
+}
+
 # The exact posterior of a split cell. Priors: flat on the mean, 1 / var_train, and
 # u^-1 (1 - u)^-1/2 with u = 1 / (1 + k r). Given r the rest is conjugate, so every quantile
 # comes from a one-dimensional integral over log(k r), with no Monte Carlo error.

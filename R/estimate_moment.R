@@ -1,21 +1,25 @@
-# Estimators return an array of cells x quantities x (estimate, lower, upper).
-interval_array <- function(count, ...) {
-  limits <- array(NA_real_, c(count, 5, 3), list(NULL, quantities, c("estimate", "lower", "upper")))
-  given <- list(...)
-  for (quantity in names(given)) {
-    limits[, quantity, ] <- given[[quantity]]
+moment_estimator <- list(
+  cellwise = TRUE,
+  fit = function(input) {
+    cells <- input$sums$cells
+    widened <- input$tails$widened
+    limits <- moment_limits(cells, input$tail)
+    limits <- widen_intervals(limits, input$sums, which(widened), input$tail, input$seed)
+    notes <- data_variance_notes(
+      cells,
+      limits[,, "estimate"] < 0,
+      "negative estimate: the data variance is small beside the training variance"
+    )
+    notes <- add_note(
+      notes,
+      widened & !is.na(limits[,, "lower"]),
+      "heavy tails: widened by a bootstrap"
+    )
+    list(limits = limits, notes = notes, robust = widened)
   }
-  limits
-}
+)
 
-t_interval <- function(estimate, se, df, tail) {
-  half <- qt(1 - tail, df) * se
-  cbind(estimate, estimate - half, estimate + half)
-}
-
-chi_square_interval <- function(variance, df, tail) {
-  variance * cbind(1, df / qchisq(1 - tail, df), df / qchisq(tail, df))
-}
+moment_limits <- function(cells, tail) limits_by_kind(cells, tail, moment_estimates)
 
 # ANOVA estimates for split cells. `tail` is the probability outside each limit.
 moment_estimates <- function(cells, tail) {

@@ -1,3 +1,8 @@
+pooled_estimator <- list(
+  slow = TRUE,
+  fit = function(input) pooled_fit(input$sums$cells, input$labels, input$level)
+)
+
 fewest_pooled_cells <- 4
 
 # The `bayes_pooled` method: limits, draws and a note for every cell, and the fit's diagnostics.
@@ -17,7 +22,7 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
     centred_log_amount(labels$amount[rows])
   )
   centre <- lapply(rough_log_sds(pool), median)
-  own <- seq_along(rows)
+  log_sds <- seq_along(rows)
   sampler <- pooled_sampler(
     standardised(pool, exp(centre$train)),
     terms,
@@ -25,27 +30,33 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
     prior
   )
   run <- run_to_convergence(sampler, length(rows))
-  run$draws[,, own, ] <- run$draws[,, own, ] + centre$train
+  run$draws[,, log_sds, ] <- run$draws[,, log_sds, ] + centre$train
   posterior <- unpack_pooled(run$draws, terms)
   draws <- complete_draws(pool, exp(2 * posterior$train$log_sd), exp(2 * posterior$data$log_sd))
   tail <- (1 - level) / 2
   limits <- do.call(interval_array, c(length(rows), lapply(draws, row_quantiles, tail)))
   fit$limits[rows, , ] <- allow_zero(limits, pool, tail)
-  fit$draws <- draws_array(nrow(cells))
-  fit$draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)
-  fit$cells <- table_of(
+  fit$draws <- function() {
+    all_draws <- draws_array(nrow(cells))
+    all_draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)
+    all_draws
+  }
+  checks <- table_of(
     cell = rows,
     pooled_checks(pool, posterior, terms, centre, prior),
-    rhat = pmax(run$rhat[own, 1], run$rhat[own, 2]),
-    ess = pmin(run$ess[own, 1], run$ess[own, 2])
+    rhat = pmax(run$rhat[log_sds, 1], run$rhat[log_sds, 2]),
+    ess = pmin(run$ess[log_sds, 1], run$ess[log_sds, 2])
   )[order(rows), ]
-  fit$parameters <- pooled_parameters(posterior, models, centre, run, level)
+  fit$tables <- list(
+    pooled_cells = checks,
+    pooled_parameters = pooled_parameters(posterior, models, centre, run, level)
+  )
   fit$notes[rows] <- if (all(has_converged(run$rhat, run$ess))) {
     NA
   } else {
     "the sampler did not converge"
   }
-  conflict <- seq_len(nrow(cells)) %in% fit$cells$cell[fit$cells$conflict]
+  conflict <- seq_len(nrow(cells)) %in% checks$cell[checks$conflict]
   fit$notes <- add_note(fit$notes, conflict, "conflicts with the pool: prefer the bayes interval")
   fit
 }
@@ -118,7 +129,7 @@ unpack_pooled <- function(draws, terms) {
   rows <- split(seq_len(sum(sizes)), factor(rep(names(sizes), sizes), names(sizes)))
   lapply(c(train = 1, data = 2), function(component) {
     flat <- t(matrix(draws[,,, component], ncol = sum(sizes)))
-    lapply(rows, function(own) flat[own, , drop = FALSE])
+    lapply(rows, function(block) flat[block, , drop = FALSE])
   })
 }
 
@@ -128,7 +139,7 @@ pooled_parameters <- function(posterior, models, centre, run, level) {
     parameters$intercept <- parameters$intercept + centre[[component]]
     name <- rep(names(parameters), vapply(parameters, nrow, 1))
     limits <- row_quantiles(do.call(rbind, parameters), (1 - level) / 2)
-    own <- nrow(posterior$train$log_sd) + seq_along(name)
+    positions <- nrow(posterior$train$log_sd) + seq_along(name)
     table_of(
       component = names(posterior)[component],
       parameter = name,
@@ -141,8 +152,8 @@ pooled_parameters <- function(posterior, models, centre, run, level) {
       lower = limits[, 2],
       upper = limits[, 3],
       level = level,
-      rhat = run$rhat[own, component],
-      ess = run$ess[own, component]
+      rhat = run$rhat[positions, component],
+      ess = run$ess[positions, component]
     )
   }))
 }

@@ -1,8 +1,8 @@
 # For each pooled cell: how well the model predicts it, and how much the priors move it.
 pooled_checks <- function(pool, posterior, terms, centre, prior) {
-  own <- predictive_p(pool, posterior$train$log_sd, posterior$data$log_sd)
+  posterior_p <- predictive_p(pool, posterior$train$log_sd, posterior$data$log_sd)
   # The same check with a fresh cell deviation asks whether the other cells predict this one.
-  fresh <- Map(
+  replicated <- Map(
     function(parameters, centre) {
       trend <- Map(function(term, value) term$design %*% value, terms, parameters[names(terms)])
       trend <- Reduce(`+`, trend, centre)
@@ -11,13 +11,16 @@ pooled_checks <- function(pool, posterior, terms, centre, prior) {
     posterior,
     centre
   )
-  mixed <- predictive_p(pool, fresh$train, fresh$data)
-  p_pool <- pmin(1, 4 * pmin(mixed$within, 1 - mixed$within, mixed$between, 1 - mixed$between))
+  mixed_p <- predictive_p(pool, replicated$train, replicated$data)
+  p_pool <- pmin(
+    1,
+    4 * pmin(mixed_p$within, 1 - mixed_p$within, mixed_p$between, 1 - mixed_p$between)
+  )
   log_prior <- Reduce(`+`, lapply(posterior, log_prior_density, prior))
   shifts <- lapply(posterior, function(parameters) prior_shift(parameters$log_sd, log_prior))
   table_of(
-    p_within = own$within,
-    p_between = own$between,
+    p_within = posterior_p$within,
+    p_between = posterior_p$between,
     p_pool = p_pool,
     conflict = p_pool < 0.02,
     prior_shift = pmax(abs(shifts$train), abs(shifts$data))

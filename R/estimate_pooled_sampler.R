@@ -64,12 +64,12 @@ metropolis <- function(state, change, log_prior_ratio, term = NULL) {
 
 # A guided walk: each step keeps its sign until a move is rejected. That crosses
 # the posterior in fewer moves than a random walk, which keeps doubling back.
-stride <- function(state, name) {
+proposal_step <- function(state, name) {
   step <- state$step[[name]]
   step * runif(length(step), 0.5, 1.5)
 }
 
-steer <- function(state, name, accepted, onward = accepted) {
+adapt_step <- function(state, name, accepted, onward = accepted) {
   step <- state$step[[name]] * (2 * onward - 1)
   state$step[[name]] <- if (state$tuning > 0) step * exp(state$tuning * (accepted - 0.35)) else step
 }
@@ -79,11 +79,11 @@ move_cells <- function(state) {
   scale <- by_column(state$cell_scale, count / chains)
   change <- scale * rt(count, 3) - state$deviation
   deviation <- state$deviation + change * metropolis(state, change, 0)
-  change <- stride(state, "cells")
+  change <- proposal_step(state, "cells")
   prior_ratio <- 2 * log((3 * scale^2 + deviation^2) / (3 * scale^2 + (deviation + change)^2))
   accepted <- metropolis(state, change, prior_ratio)
   state$deviation <- deviation + change * accepted
-  steer(state, "cells", accepted)
+  adapt_step(state, "cells", accepted)
 }
 
 # A scale given the sum of `count` squared normal values, under a half-normal prior.
@@ -137,17 +137,17 @@ recentre_models <- function(state, prior) {
 non_centred_moves <- function(state, terms, prior) {
   for (name in names(terms)) {
     value <- state$value[[name]]
-    change <- stride(state, name)
+    change <- proposal_step(state, name)
     prior_ratio <- -change * (value + change / 2) / coefficient_sd(state, name)^2
     accepted <- metropolis(state, terms[[name]]$design %*% change, prior_ratio, terms[[name]])
     state$value[[name]] <- value + change * accepted
-    steer(state, name, accepted)
+    adapt_step(state, name, accepted)
   }
-  factor <- stretch(state, "cell_scale", state$deviation, terms, prior)
+  factor <- scale_move(state, "cell_scale", state$deviation, terms, prior)
   state$deviation <- state$deviation * by_column(factor, nrow(state$deviation))
   if (!is.null(terms$model)) {
     effects <- state$value$model
-    factor <- stretch(state, "model_scale", effects[terms$model$index, ], terms, prior)
+    factor <- scale_move(state, "model_scale", effects[terms$model$index, ], terms, prior)
     state$value$model <- effects * by_column(factor, nrow(effects))
   }
 }
@@ -155,13 +155,13 @@ non_centred_moves <- function(state, terms, prior) {
 # Moves a scale together with all that it scales. A step through 0 flips their signs, which
 # their symmetric priors allow and which keeps the chain from lingering near 0. The walk then
 # leads away from 0 again.
-stretch <- function(state, name, scaled, terms, prior) {
+scale_move <- function(state, name, scaled, terms, prior) {
   scale <- state[[name]]
-  factor <- 1 + stride(state, name) / scale
+  factor <- 1 + proposal_step(state, name) / scale
   prior_ratio <- scale^2 * (1 - factor^2) / (2 * prior[[name]]^2)
   change <- scaled * by_column(factor - 1, nrow(scaled))
   accepted <- c(metropolis(state, change, prior_ratio, terms$intercept))
-  steer(state, name, accepted, onward = accepted & factor > 0)
+  adapt_step(state, name, accepted, onward = accepted & factor > 0)
   factor[!accepted] <- 1
   state[[name]] <- scale * abs(factor)
   factor

@@ -1,8 +1,18 @@
+reml_estimator <- list(
+  cellwise = TRUE,
+  fit = function(input) {
+    cells <- input$sums$cells
+    limits <- limits_by_kind(cells, input$tail, reml_estimates)
+    notes <- data_variance_notes(cells, limits[,, "estimate"] == 0, "at the boundary of 0")
+    list(limits = limits, notes = notes)
+  }
+)
+
 # What lme4 gives for `y ~ 1 + (1 | sample)` in each split cell: REML estimates, and the ML
 # profile intervals of its confint(). Both need only the cell's sums. All searches are over
 # t = log(1 + k r), which is 0 at the boundary and evenly scaled above it.
 reml_estimates <- function(cells, tail) {
-  ratio <- ratio_at(cells, best_fit(cells, reml_deviance))
+  ratio <- ratio_at(cells, minimise_deviance(cells, reml_deviance))
   at <- marginal(cells, ratio)
   var_train <- at$q / (cells$runs - 1)
   limits <- profile_limits(cells, qchisq(1 - 2 * tail, 1))
@@ -20,12 +30,12 @@ ratio_at <- function(cells, t) (exp(t) - 1) / mean_size(cells)
 
 # An unbalanced cell can have two optima, so scan first. Solving for a zero slope then gives all
 # digits, where comparing deviances would give half of them and a false 0 when F is just above 1.
-best_fit <- function(cells, deviance) {
-  height <- function(t) deviance(cells, marginal(cells, ratio_at(cells, t)))
+minimise_deviance <- function(cells, deviance) {
+  profile <- function(t) deviance(cells, marginal(cells, ratio_at(cells, t)))
   # A complex step gives the derivative without a formula for it, and without cancellation.
-  slope <- function(t) Im(height(complex(real = t, imaginary = 1e-20)))
+  slope <- function(t) Im(profile(complex(real = t, imaginary = 1e-20)))
   step <- (log_f_ratio(cells) + 3) / 40
-  best <- max.col(-height(outer(step, 0:40)), "first") - 1
+  best <- max.col(-profile(outer(step, 0:40)), "first") - 1
   t <- bisect(slope, step * pmax(0, best - 1), step * (best + 1))
   replace(t, t < 1e-12, 0)
 }
@@ -33,12 +43,12 @@ best_fit <- function(cells, deviance) {
 # A profile interval is the shadow of the region where the deviance is within `critical` of its
 # minimum. At a given ratio that region's extent has a closed form, which leaves one search.
 profile_limits <- function(cells, critical) {
-  height <- function(t) ml_deviance(cells, marginal(cells, ratio_at(cells, t)))
-  best <- best_fit(cells, ml_deviance)
-  ceiling <- height(best) + critical
-  from <- bisect(function(t) ceiling - height(t), 0 * best, best, 40)
-  from[height(0 * best) <= ceiling] <- 0
-  to <- bisect(function(t) height(t) - ceiling, best, best + 3 + critical, 40)
+  profile <- function(t) ml_deviance(cells, marginal(cells, ratio_at(cells, t)))
+  best <- minimise_deviance(cells, ml_deviance)
+  cutoff <- profile(best) + critical
+  from <- bisect(function(t) cutoff - profile(t), 0 * best, best, 40)
+  from[profile(0 * best) <= cutoff] <- 0
+  to <- bisect(function(t) profile(t) - cutoff, best, best + 3 + critical, 40)
   extreme <- function(extent) {
     vapply(
       c(-1, 1),
@@ -48,7 +58,7 @@ profile_limits <- function(cells, critical) {
             function(t) {
               ratio <- ratio_at(cells, t)
               at <- marginal(cells, ratio)
-              slack <- pmax(1e-14, ceiling - ml_deviance(cells, at)) / cells$runs
+              slack <- pmax(1e-14, cutoff - ml_deviance(cells, at)) / cells$runs
               side * extent(at, ratio, slack, side)
             },
             from,

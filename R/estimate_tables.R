@@ -1,27 +1,4 @@
-cell_estimates <- function(cells, tail, method) {
-  estimator <- list(moment = moment_estimates, reml = reml_estimates, bayes = bayes_estimates)
-  split <- cells$kind == "split"
-  limits <- interval_array(nrow(cells))
-  if (any(split)) {
-    limits[split, , ] <- estimator[[method]](cell_rows(cells, split), tail)
-  }
-  if (!all(split)) {
-    limits[!split, , ] <- unsplit_estimates(cell_rows(cells, !split), tail, method)
-  }
-  limits
-}
-
-# The three methods that treat each cell alone, as an array for each.
-unpooled_estimates <- function(sums, tails, tail, seed) {
-  limits <- lapply(
-    setNames(nm = c("moment", "reml", "bayes")),
-    cell_estimates,
-    cells = sums$cells,
-    tail = tail
-  )
-  limits$moment <- widen_intervals(limits$moment, sums, which(tails$widened), tail, seed)
-  limits
-}
+# The tables that set the methods' estimates side by side.
 
 limits_table <- function(limits, level) {
   long <- function(limit) c(t(matrix(limits[,, limit], nrow(limits))))
@@ -35,44 +12,34 @@ limits_table <- function(limits, level) {
   )
 }
 
-estimates_table <- function(limits, cells, tails, pooled_notes, level, scale) {
-  table <- stack_tables(Map(
-    function(values, method) {
-      table_of(limits_table(values, level), method = method)
-    },
-    limits,
-    names(limits)
-  ))
-  table <- table[order(table$cell, match(table$quantity, quantities)), ]
-  is <- function(method) table$method == method
-  variance <- table$quantity %in% c("var_data", "data_share") & cells$kind[table$cell] == "split"
-  heavy <- tails$heavy_tails[table$cell] & !is.na(table$lower)
-  widened <- tails$widened[table$cell]
-  note <- unname(kind_notes[cells$kind[table$cell]])
-  note <- add_note(
-    note,
-    is("moment") & variance & table$estimate < 0,
-    "negative estimate: the data variance is small beside the training variance"
-  )
-  note <- add_note(note, is("reml") & variance & table$estimate == 0, "at the boundary of 0")
-  note <- add_note(note, is("bayes_pooled"), pooled_notes[table$cell])
-  note <- add_note(note, heavy & widened & is("moment"), "heavy tails: widened by a bootstrap")
-  note <- add_note(
-    note,
-    heavy & widened & !is("moment"),
-    "heavy tails: may be too narrow, see the moment interval"
-  )
-  note <- add_note(
-    note,
-    heavy & !widened,
-    "heavy tails: may be too narrow, with too few samples for a bootstrap"
-  )
+estimates_table <- function(fits, input, scale) {
+  table <- stack_tables(Map(method_rows, fits, names(fits), list(input)))
   table$note <- add_note(
-    note,
+    table$note,
     !is.null(scale) & !is.na(table$estimate),
     paste("on the", scale, "scale")
   )
-  table
+  table[order(table$cell, match(table$quantity, quantities)), ]
+}
+
+method_rows <- function(fit, method, input) {
+  table <- limits_table(fit$limits, input$level)
+  by_row <- function(values) c(t(matrix(values, nrow(fit$limits), length(quantities))))
+  note <- by_row(kind_notes[input$sums$cells$kind])
+  if (!is.null(fit$notes)) {
+    note <- add_note(note, !logical(length(note)), by_row(fit$notes))
+  }
+  robust <- if (is.null(fit$robust)) FALSE else fit$robust
+  note <- add_note(
+    note,
+    by_row(input$tails$heavy_tails & !robust) & !is.na(table$lower),
+    by_row(ifelse(
+      input$tails$widened,
+      "heavy tails: may be too narrow, see the moment interval",
+      "heavy tails: may be too narrow, with too few samples for a bootstrap"
+    ))
+  )
+  table_of(table, method = method, note = note)
 }
 
 # What the report quotes and draws. The mean is the one that contrasts compare; variances are

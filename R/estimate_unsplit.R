@@ -31,10 +31,23 @@ spread_over_quantities <- function(cells, mean, variance) {
   values
 }
 
-unsplit_estimates <- function(cells, tail, method) {
+# Limits for all cells, from a method that knows only split ones.
+limits_by_kind <- function(cells, tail, split_estimates, posterior_median = FALSE) {
+  split <- cells$kind == "split"
+  limits <- interval_array(nrow(cells))
+  if (any(split)) {
+    limits[split, , ] <- split_estimates(cell_rows(cells, split), tail)
+  }
+  if (!all(split)) {
+    limits[!split, , ] <- unsplit_estimates(cell_rows(cells, !split), tail, posterior_median)
+  }
+  limits
+}
+
+unsplit_estimates <- function(cells, tail, posterior_median) {
   scatter <- unsplit_scatter(cells)
   variance <- chi_square_interval(scatter$variance, scatter$df, tail)
-  if (method == "bayes") {
+  if (posterior_median) {
     variance[, 1] <- variance[, 1] * scatter$df / qchisq(0.5, scatter$df)
   }
   mean <- t_interval(cells$mean, sqrt(scatter$variance / scatter$count), scatter$df, tail)

@@ -34,10 +34,10 @@ example_runs <- function(seed = 1) {
   scheme <- schemes[runs$scheme, ]
   amount <- replace(runs$amount, is.na(runs$amount), 1)
   sample <- combination(runs[c("amount", "sample")])
-  own_sample <- combination(runs[c("scheme", "amount", "sample")])
+  cell_sample <- combination(runs[c("scheme", "amount", "sample")])
   traces <- 50000
   seeded(check_seed(seed), {
-    data <- 0.8 * rnorm(max(sample))[sample] + 0.6 * rnorm(max(own_sample))[own_sample]
+    data <- 0.8 * rnorm(max(sample))[sample] + 0.6 * rnorm(max(cell_sample))[cell_sample]
     skill <- scheme$limit -
       scheme$shortfall * amount^-0.8 +
       scheme$sd_data * amount^-0.5 * data +

@@ -50,11 +50,11 @@ mean_text <- function(cell, headline, view) {
 winner_sentence <- function(ranks, headline, pairs, view) {
   leader <- ranks[1, ]
   mean <- mean_text(leader$cell, headline, view)
-  own <- pairs[pairs$amount %in% leader$amount & pairs$first == leader$cell, ]
+  leader_pairs <- pairs[pairs$amount %in% leader$amount & pairs$first == leader$cell, ]
   rest <- if (nrow(ranks) == 1) {
     paste0("the mean", if (!is.na(leader$model)) glue(" of {leader$model}"), glue(" is {mean}."))
   } else if (leader$standing == "best") {
-    gap <- own[1, ]
+    gap <- leader_pairs[1, ]
     gap[c("estimate", "lower", "upper")] <- c(abs(gap$estimate), sort(abs(c(gap$lower, gap$upper))))
     margin <- if (gap$verdict == "equivalent") ", which is within the margin"
     glue(
@@ -62,23 +62,25 @@ winner_sentence <- function(ranks, headline, pairs, view) {
       "It leads {gap$versus} by {with_interval(gap)}{margin}."
     )
   } else {
-    no_winner_text(ranks, mean, own, view)
+    no_winner_text(ranks, mean, leader_pairs, view)
   }
   opening(leader$amount, view$amount_column, rest, named = leader$standing == "best")
 }
 
-no_winner_text <- function(ranks, mean, own, view) {
+no_winner_text <- function(ranks, mean, leader_pairs, view) {
   lone <- ranks$model[ranks$standing == "unranked"]
-  close <- own$versus[verdict_of(own, view$direction) != "better" & !own$versus %in% lone]
+  close <- leader_pairs$versus[
+    verdict_of(leader_pairs, view$direction) != "better" & !leader_pairs$versus %in% lone
+  ]
   joint <- if (sum(ranks$rank == 1) > 1) "joint "
   best <- if (view$direction > 0) "highest" else "lowest"
-  doubt <- if (length(close) > 0 && ranks$standing[1] != "unranked") {
+  caveat <- if (length(close) > 0 && ranks$standing[1] != "unranked") {
     glue(", but cannot be told from {listing(close, 'or', most = 3)}")
   }
   unranked <- if (length(lone) > 0) glue(" A single run cannot be ranked: {listing(lone)}.")
   glue(
     "there is no clear winner. ",
-    "{ranks$model[1]} has the {joint}{best} mean, {mean}{doubt}.{unranked}"
+    "{ranks$model[1]} has the {joint}{best} mean, {mean}{caveat}.{unranked}"
   )
 }
 
@@ -173,8 +175,8 @@ effects_sentence <- function(effects, view) {
   parts <- vapply(
     unique(effects$term),
     function(term) {
-      own <- effects$term == term
-      paste(sum(clear[own]), "of", whole_number(sum(own)), term, "effects")
+      in_term <- effects$term == term
+      paste(sum(clear[in_term]), "of", whole_number(sum(in_term)), term, "effects")
     },
     ""
   )

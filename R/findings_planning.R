@@ -1,4 +1,4 @@
-# Sentences about a plan, and about a coverage simulation.
+# Sentences about a plan.
 
 plan_findings <- function(best, tidy, settings, notes) {
   goal <- if (is.null(settings$width)) {
@@ -42,51 +42,5 @@ design_text <- function(row, for_power) {
     "use {counted(row$samples, 'sample')} of {counted(row$inits, 'initialisation')} ",
     "({counted(row$runs, 'run')}, cost {cost}) for a {if (for_power) 'power' else 'width'} of ",
     "{figure(row$achieved)}, or {figure(row$achieved_worst)} at worst."
-  )
-}
-
-coverage_findings <- function(table, tidy, settings) {
-  design <- if (is.null(tidy$input)) {
-    glue(
-      "{settings$samples} samples with {settings$inits} runs each and a data share of ",
-      "{level_percent(settings$data_share)}"
-    )
-  } else {
-    "the table's own cells, with their estimated variances as the truth"
-  }
-  noise <- if (settings$noise == "normal") "normal noise" else "5% of runs collapse"
-  lost <- if (settings$lost > 0) glue("; {level_percent(settings$lost)} of runs lost")
-  overall <- findings_table(list(
-    design = glue(
-      "Simulated: {design}; {noise}{lost}. A method falls short when its coverage is clearly ",
-      "more than 3 points below {level_percent(settings$level)}."
-    ),
-    caution = c(
-      tidy$notes,
-      if (any(table$left_out > 0)) {
-        glue("Left out: {counted(max(table$left_out), 'simulated cell')} that lost too many runs.")
-      }
-    )
-  ))
-  answers <- lapply(
-    split(table, combination(table[c("group", "metric", "method")])),
-    function(own) {
-      table_of(own[1, c("group", "metric")], topic = "answer", text = method_text(own))
-    }
-  )
-  stack_tables(c(list(table_of(group = NA_integer_, metric = NA_character_, overall)), answers))
-}
-
-method_text <- function(rows) {
-  span <- function(values, text) paste(unique(text(range(values))), collapse = " to ")
-  short <- rows$quantity[rows$coverage < rows$level - 0.03 - 2 * rows$se]
-  ratios <- round(rows$relative_width[is.finite(rows$relative_width)], 2)
-  width <- if (rows$method[1] != "moment" && length(ratios) > 0) {
-    glue(", at {span(ratios, format)} times the moment width")
-  }
-  failing <- if (length(short) > 0) glue(", and fall short for {listing(short)}")
-  glue(
-    "Intervals by {rows$method[1]} held the truth {span(rows$coverage, percent)} of the time",
-    "{width}{failing}."
   )
 }

@@ -74,8 +74,8 @@ roles_sentence <- function(columns) {
 
 sharing_sentence <- function(views) {
   paired <- unlist(lapply(views, function(view) {
-    lapply(view$fields, function(field) {
-      block <- view$units$block[field$cells[view$sums$cells$samples[field$cells] > 1]]
+    lapply(view$slices, function(slice) {
+      block <- view$units$block[slice$cells[view$sums$cells$samples[slice$cells] > 1]]
       if (length(block) > 1) block %in% block[duplicated(block)]
     })
   }))
@@ -130,8 +130,8 @@ kind_sentences <- function(design) {
   vapply(
     unique(design$note),
     function(note) {
-      own <- design[design$note == note, c("group", "model", "amount")]
-      paste0("In ", counted(max(combination(own)), "cell"), ", ", note, ".")
+      cells <- design[design$note == note, c("group", "model", "amount")]
+      paste0("In ", counted(max(combination(cells)), "cell"), ", ", note, ".")
     },
     ""
   )
@@ -205,19 +205,20 @@ seed_sentence <- function(checks, groups) {
 }
 
 bounds_sentence <- function(predictions, views) {
-  pressed <- Filter(
+  out_of_range <- Filter(
     function(view) {
-      own <- predictions[predictions$group == view$group & predictions$metric == view$metric, ]
+      rows <- predictions[predictions$group == view$group & predictions$metric == view$metric, ]
       score <- view$sums$runs$score
       is.null(view$scale) &&
         all(score >= 0 & score <= 1) &&
-        any(own$lower < 0 | own$upper > 1, na.rm = TRUE)
+        any(rows$lower < 0 | rows$upper > 1, na.rm = TRUE)
     },
     views
   )
-  if (length(pressed) > 0) {
+  if (length(out_of_range) > 0) {
+    metrics <- unique(vapply(out_of_range, `[[`, "", "metric"))
     glue(
-      "Scores of {listing(unique(vapply(pressed, `[[`, '', 'metric')))} lie between 0 and 1, but ",
+      "Scores of {listing(metrics)} lie between 0 and 1, but ",
       "some intervals pass those bounds. The logit or log scale would respect them."
     )
   }

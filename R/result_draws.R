@@ -6,23 +6,18 @@ draws_array <- function(cells) {
   array(NA_real_, c(chains * draws_per_chain, cells, 5), list(NULL, NULL, quantities))
 }
 
-bayes_draws <- function(cells) {
-  draws <- draws_array(nrow(cells))
-  for (row in which(cells$runs > 1)) {
-    draw <- if (cells$kind[row] == "split") posterior_draws else unsplit_draws
-    draws[, row, ] <- draw(cell_rows(cells, row), nrow(draws))
-  }
-  draws
+# The methods of which a result holds draws for at least one cell.
+methods_with_draws <- function(fit) {
+  drawn <- lapply(attr(fit, "draws"), function(by_method) {
+    names(Filter(function(draws) !is.null(draws) && !all(is.na(draws[1, , "mean"])), by_method))
+  })
+  as.character(intersect(names(estimators()), unlist(drawn)))
 }
 
 # One method's draws, flat, with their shape (draws, chains, cells, quantities) and which rows of
 # the design table their cells are.
 stacked_draws <- function(fit, method) {
-  pieces <- lapply(
-    attr(fit, "draws"),
-    `[[`,
-    check_choice(method, "method", c("bayes", "bayes_pooled"))
-  )
+  pieces <- lapply(attr(fit, "draws"), `[[`, check_choice(method, "method", names(estimators())))
   sizes <- vapply(attr(fit, "views"), function(view) nrow(view$labels), 1)
   draws <- draws_array(sum(sizes))
   for (view in which(lengths(pieces) > 0)) {

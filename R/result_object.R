@@ -3,6 +3,7 @@ varsplit_version <- "0.1.0"
 
 # A result is a list of data frames. Its "about" attribute becomes the folder's result.json.
 new_result <- function(kind, tables, tidy, settings) {
+  tables <- conform_tables(tables, kind, tidy$runs$amount)
   groups <- name_groups(tidy$groups, tables)
   settings$contrasts <- lapply(settings[["contrasts"]], as.list)
   settings <- lapply(settings, function(value) if (is.list(value)) Filter(length, value) else value)

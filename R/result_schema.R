@@ -1,106 +1,207 @@
-# The columns that each table of an analysis has, and their types.
 quantities <- c("mean", "var_data", "var_train", "var_total", "data_share")
 
-analysis_columns <- local({
-  cell <- c("model", "amount")
-  interval <- c("estimate", "lower", "upper", "level")
+# The tables of each kind of result, with their columns and types. The type "amount" is that of
+# the user's amounts: numbers or text. `group` becomes the user's `by` columns.
+result_schema <- local({
+  group <- c(group = "integer")
+  view <- c(group, metric = "character")
+  model <- c(model = "character")
+  amount <- c(amount = "amount")
+  cell <- c(view, model, amount)
+  quantity <- c(quantity = "character")
+  method <- c(method = "character")
+  term <- c(term = "character")
+  kind <- c(kind = "character")
+  candidate <- c(candidate = "character")
+  limits <- c(estimate = "double", lower = "double", upper = "double")
+  level <- c(level = "double")
+  interval <- c(limits, level)
+  df <- c(df = "double")
+  p_value <- c(p_value = "double")
+  test_result <- c(statistic = "double", p_value)
+  p_adjusted <- c(p_adjusted = "double")
+  test <- c(test = "character")
+  verdict <- c(verdict = "character")
+  target <- c(target = "double")
+  convergence <- c(rhat = "double", ess = "double")
+  note <- c(note = "character")
+  finding <- c(topic = "character", text = "character")
+  samples <- c(samples = "integer")
+  runs <- c(runs = "integer")
+  planned <- c(
+    view,
+    amount,
+    samples,
+    inits = "integer",
+    runs,
+    cost = "double",
+    achieved = "double",
+    achieved_worst = "double",
+    limited_by = "character",
+    var_data = "double",
+    var_train = "double",
+    note
+  )
   list(
-    estimates = c(cell, "quantity", "method", interval, "note"),
-    headline = c(cell, "quantity", interval, "widened"),
-    design = c(cell, "samples", "runs", "lost", "fewest_runs", "most_runs", "baseline", "note"),
-    contrasts = c("amount", "model", "versus", interval, "p_adjusted", "test", "verdict", "note"),
-    named_contrasts = c("contrast", "amount", interval, "p_adjusted", "verdict", "note"),
-    effects = c("term", cell, interval, "p_adjusted", "note"),
-    ranks = c(
-      "amount",
-      "model",
-      "rank",
-      "mean",
-      "standing",
-      "p_best_mean",
-      "p_best_run",
-      "p_wrong_pick",
-      "note"
+    analysis = list(
+      estimates = c(cell, quantity, method, interval, note),
+      headline = c(cell, quantity, interval, widened = "logical"),
+      design = c(
+        cell,
+        samples,
+        runs,
+        lost = "integer",
+        fewest_runs = "integer",
+        most_runs = "integer",
+        baseline = "logical",
+        note
+      ),
+      contrasts = c(
+        view,
+        amount,
+        model,
+        versus = "character",
+        interval,
+        p_adjusted,
+        test,
+        verdict,
+        note
+      ),
+      named_contrasts = c(
+        view,
+        contrast = "character",
+        amount,
+        interval,
+        p_adjusted,
+        verdict,
+        note
+      ),
+      effects = c(view, term, model, amount, interval, p_adjusted, note),
+      ranks = c(
+        view,
+        amount,
+        model,
+        rank = "integer",
+        mean = "double",
+        standing = "character",
+        p_best_mean = "double",
+        p_best_run = "double",
+        p_wrong_pick = "double",
+        note
+      ),
+      predictions = c(cell, interval, note),
+      gains = c(view, model, from = "amount", to = "amount", interval, p_adjusted, verdict),
+      targets = c(view, model, target, interval, note),
+      crossings = c(view, model, overtakes = "character", interval, note),
+      checks = c(
+        cell,
+        kurtosis = "double",
+        kurtosis_limit = "double",
+        heavy_tails = "logical",
+        p_seed_effect = "double"
+      ),
+      residuals = c(view, kind, expected = "double", residual = "double"),
+      outliers = c(
+        cell,
+        kind,
+        sample = "character",
+        init = "character",
+        row = "integer",
+        score = "double",
+        gap = "double",
+        gap_in_sd = "double"
+      ),
+      without_outliers = c(cell, quantity, with_all = "double", interval),
+      disagreements = c(cell, quantity, reason = "character"),
+      pooled_cells = c(
+        cell,
+        p_within = "double",
+        p_between = "double",
+        p_pool = "double",
+        conflict = "logical",
+        prior_shift = "double",
+        convergence
+      ),
+      pooled_parameters = c(
+        view,
+        component = "character",
+        parameter = "character",
+        model,
+        interval,
+        convergence
+      ),
+      analyses = c(
+        view,
+        label = "character",
+        lower_is_better = "logical",
+        focus = "amount",
+        margin = "double",
+        target
+      ),
+      findings = c(view, finding)
     ),
-    predictions = c(cell, interval, "note"),
-    gains = c("model", "from", "to", interval, "p_adjusted", "verdict"),
-    targets = c("model", "target", interval, "note"),
-    crossings = c("model", "overtakes", interval, "note"),
-    checks = c(cell, "kurtosis", "kurtosis_limit", "heavy_tails", "p_seed_effect"),
-    residuals = c("kind", "expected", "residual"),
-    outliers = c(cell, "kind", "sample", "init", "row", "score", "gap", "gap_in_sd"),
-    without_outliers = c(cell, "quantity", "with_all", interval),
-    disagreements = c(cell, "quantity", "reason"),
-    pooled_cells = c(
-      cell,
-      "p_within",
-      "p_between",
-      "p_pool",
-      "conflict",
-      "prior_shift",
-      "rhat",
-      "ess"
+    paired = list(
+      tests = c(candidate, test, n = "integer", limits, test_result, p_adjusted, note, verdict),
+      differences = c(
+        candidate,
+        unit = "character",
+        baseline_score = "double",
+        candidate_score = "double",
+        difference = "double"
+      ),
+      findings = finding
     ),
-    pooled_parameters = c("component", "parameter", "model", interval, "rhat", "ess"),
-    analyses = c("label", "lower_is_better", "focus", "margin", "target"),
-    findings = c("topic", "text")
+    plan = list(plan = planned, options = planned, findings = c(view, finding)),
+    coverage = list(
+      coverage = c(
+        view,
+        quantity,
+        method,
+        level,
+        coverage = "double",
+        se = "double",
+        width = "double",
+        relative_width = "double",
+        cells = "integer",
+        left_out = "integer"
+      ),
+      findings = c(view, finding)
+    ),
+    formula = list(
+      anova = c(group, term, df, df_error = "double", test_result),
+      marginal_means = c(group, term, levels = "character", interval, df),
+      coefficients = c(group, term, interval, df, p_value),
+      variances = c(group, grouping = "character", term, with = "character", variance = "double"),
+      findings = c(group, finding)
+    )
   )
 })
 
-# Columns that hold amounts, and so take the type of the user's amounts.
-amount_columns <- c("amount", "from", "to", "focus")
-
-empty_column <- function(name, amounts) {
-  text <- c(
-    "metric",
-    "model",
-    "versus",
-    "overtakes",
-    "sample",
-    "init",
-    "quantity",
-    "method",
-    "note",
-    "test",
-    "verdict",
-    "contrast",
-    "term",
-    "standing",
-    "kind",
-    "reason",
-    "component",
-    "parameter",
-    "label",
-    "topic",
-    "text"
-  )
-  flags <- c("widened", "baseline", "heavy_tails", "conflict", "lower_is_better")
-  counts <- c("samples", "runs", "lost", "fewest_runs", "most_runs", "rank", "row")
-  if (name %in% amount_columns) {
-    return(amounts[0])
+# All tables of a kind of result, with their columns in order and of their types. A table that
+# nothing produced has no rows.
+conform_tables <- function(tables, kind, amounts) {
+  schema <- result_schema[[kind]]
+  unknown <- setdiff(names(tables), names(schema))
+  if (length(unknown) > 0) {
+    stop("The schema has no table ", listing(quoted(unknown), "or"), ".", call. = FALSE)
   }
-  vector(c("character", "logical", "integer", "double")[
-    which.max(c(name %in% text, name %in% flags, name %in% counts, TRUE))
-  ])
+  lapply(setNames(nm = names(schema)), function(name) {
+    types <- replace(schema[[name]], schema[[name]] == "amount", typeof(amounts))
+    table <- tables[[name]]
+    if (is.null(table)) {
+      return(list2DF(lapply(types, vector)))
+    }
+    check_columns(table, names(types), paste("The table", quoted(name)))
+    list2DF(Map(as_type, table[names(types)], types, paste0(name, "$", names(types))))
+  })
 }
 
-# Joins the tables of all analyses, each given the columns and types that its name promises.
-conform_tables <- function(pieces, columns, amounts) {
-  template <- lapply(setNames(nm = c("metric", columns)), empty_column, amounts)
-  template <- list2DF(c(list(group = integer()), template))
-  stacked <- stack_tables(c(
-    list(template),
-    lapply(pieces, function(piece) {
-      piece[setdiff(names(template), names(piece))] <- list(rep(NA, nrow(piece)))
-      piece
-    })
-  ))
-  stacked[] <- Map(
-    function(column, type) {
-      as.vector(replace(column, is.na(column), NA), typeof(type))
-    },
-    stacked,
-    template
-  )
-  stacked
+# Only missing values and whole numbers may change their type.
+as_type <- function(column, type, name) {
+  known <- column[!is.na(column)]
+  whole <- function() is.numeric(known) && type %in% c("integer", "double") && all(known %% 1 == 0)
+  if (length(known) > 0 && typeof(known) != type && !whole()) {
+    stop("The column ", name, " must be ", type, ", but is ", typeof(known), ".", call. = FALSE)
+  }
+  as.vector(replace(column, is.na(column), NA), type)
 }

@@ -9,8 +9,8 @@
 #' @param parm,quantity One of `"mean"`, `"var_data"`, `"var_train"`, `"var_total"` and
 #'   `"data_share"`. `confint()` takes several, and all by default.
 #' @param level Must be the level that was given to [analyze()].
-#' @param method One of `"moment"`, `"reml"`, `"bayes"` and `"bayes_pooled"`. Only the last two
-#'   have draws.
+#' @param method A method in the table `estimates`, such as `"moment"`, `"reml"`, `"bayes"` or
+#'   `"bayes_pooled"`. The Bayesian ones have draws.
 #' @param metric The metric to plot. The default is the first.
 #' @param ... Ignored.
 #' @return `tidy()` returns a data frame, `confint()` a matrix and `as_draws_df()` a `draws_df`
@@ -101,60 +101,14 @@ confint.varsplit_analysis <- function(object, parm = NULL, level = NULL, method 
 as_draws_df.varsplit_analysis <- function(x, method = "bayes", ...) {
   stacked <- stacked_draws(x, method)
   if (length(stacked$rows) == 0) {
-    refuse("This result has no ", method, " draws. The notes in its estimates say why.")
+    drawn <- methods_with_draws(x)
+    refuse(
+      glue("This result has no {method} draws"),
+      if (length(drawn) > 0) paste(", only those of", listing(drawn)),
+      ". Where a Bayesian method has none, the notes in its estimates say why."
+    )
   }
   names <- paste0(rep(quantities, each = length(stacked$keys)), "[", stacked$keys, "]")
   draws <- array(stacked$draws, c(draws_per_chain, chains, length(names)), list(NULL, NULL, names))
   posterior::as_draws_df(draws[,, !is.na(draws[1, 1, ]), drop = FALSE])
-}
-
-#' @rdname varsplit_analysis
-#' @export
-plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$metric[1], ...) {
-  rows <- x$estimates
-  metric <- match_name(metric, unique(rows$metric), "metric", "metric")
-  quantity <- check_choice(quantity, "quantity", quantities)
-  rows <- rows[rows$metric == metric & rows$quantity == quantity & !is.na(rows$estimate), ]
-  if (nrow(rows) == 0) {
-    refuse("This design cannot estimate ", quantity, ".")
-  }
-  keys <- substring(cell_keys(rows, x), nchar(metric) + 2)
-  methods <- unique(rows$method)
-  method <- match(rows$method, methods)
-  colours <- c("#E69F00", "#009E73", "#0072B2", "#CC79A7")
-  height <- -match(keys, unique(keys)) - (method - mean(seq_along(methods))) / 6
-  withr::local_par(mai = c(0.9, max(graphics::strwidth(keys, "inches", 0.8)) + 0.4, 0.5, 0.2))
-  graphics::plot(
-    rows$estimate,
-    height,
-    xlim = range(rows[c("estimate", "lower", "upper")], finite = TRUE),
-    ylim = range(height) + c(-0.3, 0.3),
-    col = colours[method],
-    pch = 14 + method,
-    cex = 0.6,
-    yaxt = "n",
-    ylab = "",
-    xlab = paste(quantity, "of", x$analyses$label[x$analyses$metric == metric][1])
-  )
-  graphics::segments(rows$lower, height, rows$upper, height, col = colours[method])
-  graphics::axis(
-    2,
-    -seq_along(unique(keys)),
-    unique(keys),
-    las = 1,
-    cex.axis = 0.8,
-    tick = FALSE,
-    gap.axis = -1
-  )
-  graphics::legend(
-    "bottom",
-    methods,
-    col = colours,
-    pch = 15:18,
-    horiz = TRUE,
-    bty = "n",
-    inset = c(0, 1),
-    xpd = TRUE
-  )
-  invisible(x)
 }

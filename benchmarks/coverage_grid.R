@@ -39,10 +39,10 @@ middle <- found[found$design == "12 x 4" & found$data_share == 0.5 & found$lost 
 markdown(middle[c("quantity", "method", "coverage", "relative_width")])
 
 cells <- seeded(1, simulate_design(described_design(12, 4, 0.5), 5000))$cells
-width <- function(method) diff(t(cell_estimates(cells, 0.05, method)[, "var_data", -1]))
+width <- function(limits) diff(t(limits(cells, 0.05)[, "var_data", -1]))
 cat(
   "\nMedian width for var_data, bayes over MLS:",
-  round(median(width("bayes")) / median(width("moment")), 3),
+  round(median(width(bayes_limits)) / median(width(moment_limits)), 3),
   "\n"
 )
 

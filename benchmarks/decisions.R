@@ -12,7 +12,7 @@ repeated <- function(times, work) {
 }
 pairs_of <- function(runs, shared) {
   view <- varsplit_tests$view_of(runs, shared)
-  all_pairs(view, view$fields[[1]])
+  all_pairs(view, view$slices[[1]])
 }
 
 cat("\nThe chance that all ten 90% contrasts of five equal models hold 0; one is 4 times noisier\n")
@@ -52,7 +52,7 @@ markdown(do.call(
       means <- setNames(rnorm(3, sd = 3 * sqrt(1 - shared + 0.02)), c("A", "B", "C"))
       draw <- function(...) simulate(means, sd_train = 0.2, shared = shared, ...)
       view <- varsplit_tests$view_of(draw())
-      leader <- ranks_table(view, view$fields[[1]], NULL)[1, ]
+      leader <- ranks_table(view, view$slices[[1]], NULL)[1, ]
       once <- max.col(matrix(draw(samples = 200, inits = 1)$y, 200))
       c(
         best_mean = leader$p_best_mean,
@@ -103,9 +103,9 @@ markdown(t(repeated(400, function() {
   runs$y <- runs$y * ifelse(runs$model == "A", 4, 1)
   fixed <- coef(summary(suppressMessages(lmerTest::lmer(y ~ 0 + model + (1 | model:sample), runs))))
   formula <- t_interval(fixed[, 1], fixed[, 2], fixed[, "df"], 0.05)
-  own <- cell_estimates(varsplit_tests$view_of(runs)$sums$cells, 0.05, "moment")[, "mean", ]
+  moment <- moment_limits(varsplit_tests$view_of(runs)$sums$cells, 0.05)[, "mean", ]
   held <- function(limits) {
     c(noisy = limits[1, 2] * limits[1, 3] < 0, quiet = limits[2, 2] * limits[2, 3] < 0)
   }
-  c(formula = held(formula), varsplit = held(own))
+  c(formula = held(formula), varsplit = held(moment))
 })))

@@ -40,13 +40,13 @@ one_table <- function(scenario) {
   held <- fit$limits[,, "lower"] <= truth & truth <= fit$limits[,, "upper"]
   c(
     pooled = mean(error(fit$limits)),
-    moment = mean(error(cell_estimates(cells, 0.05, "moment"))),
+    moment = mean(error(moment_limits(cells, 0.05))),
     all = mean(held),
     var_data = mean(held[, "var_data"]),
     var_train = mean(held[, "var_train"]),
     odd = mean(held[odd_cell, c("var_data", "var_train")]),
-    odd_flagged = fit$cells$conflict[odd_cell],
-    flagged = mean(fit$cells$conflict),
+    odd_flagged = fit$tables$pooled_cells$conflict[odd_cell],
+    flagged = mean(fit$tables$pooled_cells$conflict),
     converged = !any(grepl("converge", fit$notes))
   )
 }

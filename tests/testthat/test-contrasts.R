@@ -1,6 +1,6 @@
 sample_means <- function(runs, model, amount = 1) {
-  own <- runs[runs$model == model & runs$amount == amount, ]
-  tapply(own$y, own$sample, mean)
+  cell <- runs[runs$model == model & runs$amount == amount, ]
+  tapply(cell$y, cell$sample, mean)
 }
 
 expect_t_test <- function(row, test, family = 1) {
@@ -72,7 +72,7 @@ test_that("simultaneous contrasts hold their level with shared and with separate
         shared = 0.9 * shared
       )
       view <- view_of(transform(runs, y = y * ifelse(model == "A", 4, 1)), shared)
-      all(all_pairs(view, view$fields[[1]])$verdict == "undecided")
+      all(all_pairs(view, view$slices[[1]])$verdict == "undecided")
     })
     expect_gt(mean(held), 0.88)
     expect_lt(mean(held), 0.98)

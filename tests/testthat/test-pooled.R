@@ -33,8 +33,8 @@ test_that("the restricted likelihood is lme4's REML criterion", {
   runs <- simulated_runs(sd_data = 2)[-(1:3), ]
   model <- lme4::lmer(y ~ (1 | sample), runs)
   sds <- as.data.frame(lme4::VarCorr(model))$sdcor
-  own <- restricted_log_likelihood(view_of(runs)$sums$cells, log(sds[2]), log(sds[1]))
-  expect_equal(own - (nrow(runs) - 1) / 2 * log(2 * pi), c(logLik(model)))
+  found <- restricted_log_likelihood(view_of(runs)$sums$cells, log(sds[2]), log(sds[1]))
+  expect_equal(found - (nrow(runs) - 1) / 2 * log(2 * pi), c(logLik(model)))
 })
 
 test_that("pooling converges, finds the trend, and narrows the intervals", {

@@ -74,10 +74,10 @@ test_that("reml matches lmer() and its confint() on unbalanced cells", {
     model <- models[[paste0("y,", name, ",1")]]
     profile <- suppressMessages(confint(model, level = 0.9))
     variances <- as.data.frame(lme4::VarCorr(model))$vcov
-    own <- function(quantity) limits_of(fit, quantity, "reml", model = name)
-    expect_equal(own("var_data"), unname(c(variances[1], profile[1, ]^2)), tolerance = 1e-4)
-    expect_equal(own("var_train"), unname(c(variances[2], profile[2, ]^2)), tolerance = 1e-4)
-    expect_equal(own("mean"), unname(c(lme4::fixef(model), profile[3, ])), tolerance = 1e-4)
+    reml <- function(quantity) limits_of(fit, quantity, "reml", model = name)
+    expect_equal(reml("var_data"), unname(c(variances[1], profile[1, ]^2)), tolerance = 1e-4)
+    expect_equal(reml("var_train"), unname(c(variances[2], profile[2, ]^2)), tolerance = 1e-4)
+    expect_equal(reml("mean"), unname(c(lme4::fixef(model), profile[3, ])), tolerance = 1e-4)
   }
 })
 

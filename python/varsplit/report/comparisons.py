@@ -11,11 +11,12 @@ from varsplit.report import numbers
 from varsplit.report.style import (
     COLOURS,
     GREY,
-    METHOD_STYLES,
     Chart,
     add_legend,
+    dodge,
     few_ticks,
     key,
+    method_styles,
     model_style,
     name_rows,
     new_figure,
@@ -49,7 +50,7 @@ def _quantities(view: View) -> list[str]:
 
 
 def _methods_height(view: View) -> float:
-    return 0.6 + 0.27 * len(_shown_cells(view))
+    return 0.6 + 0.0675 * max(4, view["estimates"].method.nunique()) * len(_shown_cells(view))
 
 
 def draw_methods(views: Sequence[View]) -> Figure:
@@ -61,22 +62,23 @@ def draw_methods(views: Sequence[View]) -> Figure:
     present = {
         method for view in views for method in view["estimates"].dropna(subset="estimate").method
     }
-    methods = [method for method in METHOD_STYLES if method in present]
+    styles = method_styles(views, "estimates")
+    methods = [method for method in styles if method in present]
     for row, view in enumerate(views):
         cells = _shown_cells(view)
         rows = cells.assign(row=range(len(cells))).merge(view["estimates"], on=CELL)
         for column, quantity in enumerate(_quantities(view)):
             axes = few_ticks(figure.add_subplot(grid[row, column]), x=3)
-            own = rows[rows.quantity == quantity]
-            centre = own.estimate[own.method == "moment"].to_numpy()[:, None]
+            estimates = rows[rows.quantity == quantity]
+            centre = estimates.estimate[estimates.method == methods[0]].to_numpy()[:, None]
             for index, method in enumerate(methods):
-                values = own.loc[own.method == method, LIMITS].to_numpy()
+                values = estimates.loc[estimates.method == method, LIMITS].to_numpy()
                 values = values - centre if quantity == "mean" else np.sqrt(values.clip(0))
-                offset = 0.19 * (index - (len(methods) - 1) / 2)
-                whiskers(axes, np.arange(len(cells)) + offset, values, **METHOD_STYLES[method])
+                offset = dodge(index, len(methods))
+                whiskers(axes, np.arange(len(cells)) + offset, values, **styles[method])
             name_rows(axes, _cell_names(view, cells) if column == 0 else [""] * len(cells))
             axes.set_title(f"{short(view.title, 36) if column == 0 else ''}\n{_PANELS[quantity]}")
-    add_legend(figure, [key(method, **METHOD_STYLES[method]) for method in methods])
+    add_legend(figure, [key(method, **styles[method]) for method in methods])
     return figure
 
 

@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from varsplit.report.document import Block, Columns, back, figures, front, table
 from varsplit.report.numbers import number
 from varsplit.report.style import (
-    METHOD_STYLES,
     Chart,
     add_legend,
+    dodge,
     key,
+    method_styles,
     name_rows,
     panel_grid,
     whiskers,
@@ -23,18 +24,18 @@ from varsplit.verbs.result import Result
 
 def _draw(views: Sequence[View]) -> Figure:
     figure, panels = panel_grid(len(views), 2.2, 2)
+    styles = method_styles(views, "coverage")
     for axes, view in zip(panels, views, strict=True):
         table = view["coverage"]
         quantities = list(table.quantity.unique())
         for index, (method, rows) in enumerate(table.groupby("method", sort=False)):
             values = rows.coverage.to_numpy()[:, None] + np.outer(rows.se, [0, -2, 2])
-            heights = rows.quantity.map(quantities.index) + 0.18 * (index - 1.5)
-            whiskers(axes, heights, values.clip(0, 1), **METHOD_STYLES[str(method)])
+            heights = rows.quantity.map(quantities.index) + dodge(index, table.method.nunique())
+            whiskers(axes, heights, values.clip(0, 1), **styles[str(method)])
         axes.axvline(table.level.iloc[0], color="black", linewidth=0.6)
         name_rows(axes, quantities)
         axes.set(title=wrapped(view.title), xlabel="coverage")
-    methods = dict.fromkeys(method for view in views for method in view["coverage"].method)
-    add_legend(figure, [key(method, **METHOD_STYLES[method]) for method in methods])
+    add_legend(figure, [key(method, **style) for method, style in styles.items()])
     return figure
 
 

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -27,12 +28,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#3
 MARKERS = "osD^v"
 GREY = "#8C8C8C"
 
-METHOD_STYLES: dict[str, dict[str, Any]] = {
-    "moment": {"color": "#E69F00", "marker": "o"},
-    "reml": {"color": "#009E73", "marker": "s"},
-    "bayes": {"color": "#0072B2", "marker": "D"},
-    "bayes_pooled": {"color": "#CC79A7", "marker": "^"},
-}
+_METHOD_COLOURS = [COLOURS[index] for index in (4, 2, 0, 3, 1, 5, 6)]
 
 _SETTINGS: dict[Any, Any] = {
     "font.size": 7,
@@ -92,6 +88,18 @@ def model_style(view: View, model: object) -> dict[str, Any]:
 def series_style(index: int) -> dict[str, Any]:
     """Give a colour and a marker, which together differ for the first 35 series."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def method_styles(views: Sequence[View], table: str) -> dict[str, dict[str, Any]]:
+    """Give each method in that table, in its order, a colour and a marker."""
+    methods = dict.fromkeys(method for view in views for method in view[table].method.unique())
+    looks = zip(methods, cycle(_METHOD_COLOURS), cycle(MARKERS))
+    return {method: {"color": colour, "marker": marker} for method, colour, marker in looks}
+
+
+def dodge(index: int, count: int) -> float:
+    """Give the offset of one of ``count`` whiskers that share a row."""
+    return 0.76 / max(4, count) * (index - (count - 1) / 2)
 
 
 def new_figure(height: float) -> Figure:

@@ -178,11 +178,17 @@ def full(view: View, all_methods: bool) -> Iterator[Block]:
     yield from table(columns, f"Where curves clearly cross.{more}", left=2)
 
 
+def _quoted_methods(view: View) -> set[str]:
+    """Give the methods that the headline takes its estimates from: the first, where some agree."""
+    keys = [*CELL, "quantity", "estimate"]
+    return set(view["estimates"].drop_duplicates(keys).merge(view["headline"], on=keys).method)
+
+
 def _estimates(view: View, all_methods: bool) -> Iterator[Block]:
     rows = view["estimates"]
-    rows = rows if all_methods else rows[rows.method.isin(["moment", "bayes"])]
+    rows = rows if all_methods else rows[rows.method.isin(_quoted_methods(view))]
     means = rows[rows.quantity == "mean"]
-    kept = means.estimate.notna().to_numpy() | (means.method == "moment").to_numpy()
+    kept = means.estimate.notna().to_numpy() | (means.method == rows.method.iloc[0]).to_numpy()
     notes = list(dict.fromkeys(note for text in rows.note.dropna() for note in text.split("; ")))
     marks = [""] * len(means)
     columns: Columns = {}

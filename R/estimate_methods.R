@@ -1,0 +1,47 @@
+# Every method of estimation, in the order of the tables and figures. This is a function so that
+# it does not matter which of their files R loads first.
+estimators <- function() {
+  list(
+    moment = moment_estimator,
+    reml = reml_estimator,
+    bayes = bayes_estimator,
+    bayes_pooled = pooled_estimator
+  )
+}
+
+# An estimator is a list of
+#
+#   fit       a function of an estimator_input(), called with the random numbers seeded
+#   cellwise  TRUE if no cell's result depends on another cell. coverage() then passes all its
+#             simulated tables at once, and otherwise one at a time.
+#   slow      TRUE if `pooled = FALSE` should skip it, and `pooled_tables` limit its simulation
+#
+# and `fit` returns a list of
+#
+#   limits    an interval_array(), NA where the method has no answer
+#   notes     text for each cell, or for each cell and quantity
+#   robust    for each cell, whether its intervals allow for heavy tails
+#   draws     a function without arguments that gives a draws_array(); coverage() never calls it
+#   tables    diagnostic tables, under their names in result_schema
+#
+# Only `fit` and `limits` are required.
+
+# `runs` has a row for each run with a score: its cell's number, and its sample's and its
+# initialisation's labels. `labels` and `tails` have a row for each cell.
+estimator_input <- function(sums, labels, level, seed, tails = tail_check(sums)) {
+  list(
+    runs = table_of(
+      sums$runs[c("cell", "score")],
+      sample = sums$samples$label[sums$runs$sample],
+      init = sums$runs$init
+    ),
+    labels = labels,
+    sums = sums,
+    tails = tails,
+    level = level,
+    tail = (1 - level) / 2,
+    seed = seed
+  )
+}
+
+fit_estimator <- function(estimator, input) seeded(input$seed, estimator$fit(input))

@@ -1,0 +1,60 @@
+# Reads the table and the settings that analyze(), plan() and coverage() have in common.
+open_study <- function(runs, metrics, roles, scale, shared_samples, level, seed) {
+  settings <- list(
+    level = check_level(level),
+    seed = check_seed(seed),
+    shared_samples = check_flag(shared_samples, "shared_samples")
+  )
+  tidy <- tidy_runs(runs, metrics, roles)
+  settings$scale <- per_metric(scale, "scale", names(tidy$scores), function(value, name) {
+    check_choice(value, name, c("logit", "log"))
+  })
+  list(tidy = tidy, settings = settings)
+}
+
+check_targets <- function(settings, tidy) {
+  for (metric in names(Filter(length, settings$target))) {
+    if (!is.numeric(tidy$amounts) || length(tidy$amounts) < 2) {
+      refuse("`target` needs runs at two or more numeric amounts.")
+    }
+    if (
+      !is.finite(suppressWarnings(on_scale(settings$target[[metric]], settings$scale[[metric]])))
+    ) {
+      refuse(glue(
+        "`target` for {quoted(metric)} must be a score inside the range of the ",
+        "{settings$scale[[metric]]} scale; got {shown(settings$target[[metric]])}"
+      ))
+    }
+  }
+}
+
+check_contrasts <- function(contrasts, models) {
+  if (length(contrasts) == 0) {
+    return(list())
+  }
+  named <- function(value) !is.null(names(value)) && all(nzchar(names(value)))
+  if (!is.list(contrasts) || !named(contrasts) || anyDuplicated(names(contrasts))) {
+    refuse("`contrasts` must give each contrast a name of its own, and weights named by model.")
+  }
+  Map(
+    function(weights, name) {
+      weights <- unlist(weights)
+      if (
+        !is.numeric(weights) ||
+          !named(weights) ||
+          !all(is.finite(weights)) ||
+          all(weights == 0) ||
+          abs(sum(weights)) > 1e-8 * sum(abs(weights))
+      ) {
+        refuse("Contrast ", quoted(name), " needs weights, named by model, that sum to 0.")
+      }
+      matched <- match_names(names(weights), models, "contrasts", "model")
+      if (length(matched) < length(weights)) {
+        refuse("Contrast ", quoted(name), " names a model twice.")
+      }
+      setNames(weights, matched)
+    },
+    contrasts,
+    names(contrasts)
+  )
+}
