@@ -59,6 +59,7 @@ coverage <- function(
     tidy <- study$tidy
     designs <- Filter(length, lapply(views_of(tidy, study$settings)$views, observed_design))
   }
+  check_simulation_size(designs, replicates)
   table <- stack_tables(lapply(designs, function(design) {
     label_table(seeded(seed, measure_coverage(design, settings)), design)
   }))

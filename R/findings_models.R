@@ -198,9 +198,11 @@ gains_sentence <- function(gains, view) {
   last <- gains[!duplicated(gains$model, fromLast = TRUE), ]
   rising <- last$model[last$verdict == "better"]
   worse <- sum(gains$verdict == "worse")
+  # Labels that do not say which is more cannot show what more data does.
+  step <- if (has_own_order(view$amounts)) "More data" else "Going to the table's next amount"
   paste0(
     glue(
-      "More data clearly helps in {whole_number(sum(gains$verdict == 'better'))} of ",
+      "{step} clearly helps in {whole_number(sum(gains$verdict == 'better'))} of ",
       "{counted(nrow(gains), 'step')}"
     ),
     if (worse > 0) paste(" and hurts in", worse),

@@ -27,17 +27,17 @@ prepare_formula <- function(table, formula, by, factors, level) {
     match_names(factors, names, "factors"),
     used[tolower(used) %in% role_names]
   )
+  numbers <- vapply(used, is_numeric_column, TRUE, table)
   numeric <- used %in%
-    c(response, used[variables_under(parsed[[3]], "computed")]) |
-    !used %in% categories & vapply(table$columns[used], is_numeric_column, TRUE)
-  numeric <- numeric & (used %in% response | vapply(table$columns[used], is_numeric_column, TRUE))
+    response |
+    numbers & (used %in% used[variables_under(parsed[[3]], "computed")] | !used %in% categories)
   frame <- table$columns[used]
-  frame[numeric] <- parse_numbers(frame[numeric], table$rows)
+  frame[numeric] <- read_numbers(table, unname(used[numeric]))
   frame[!numeric] <- Map(
     as_category,
-    frame[!numeric],
+    used[!numeric],
     used[!numeric] %in% grouping & !tolower(used[!numeric]) %in% "amount",
-    list(table$rows)
+    list(table)
   )
   complete <- Reduce(`&`, lapply(frame, function(column) !is.na(column) & !is.infinite(column)))
   if (!any(complete)) {
@@ -85,12 +85,15 @@ variables_under <- function(term, place) {
 }
 
 # Levels in numeric order, or in order of appearance. Grouping labels stay as typed.
-as_category <- function(column, as_typed, rows) {
+as_category <- function(name, as_typed, table) {
+  column <- table$columns[[name]]
   values <- as_label(column)
-  if (!as_typed && is_numeric_column(column)) {
-    values <- parse_numbers(list(column = column), rows)[[1]]
+  if (!as_typed && is_numeric_column(name, table)) {
+    values <- merge_near(read_numbers(table, name)[[1]])
   }
-  factor(as_label(values), as_label(amounts_in_order(values, column)))
+  by_size <- is.numeric(values) || tolower(name) == "amount"
+  in_order <- if (by_size) amounts_in_order else labels_in_order
+  factor(as_label(values), as_label(in_order(values, column)))
 }
 
 summarise_formula <- function(prepared, models) {

@@ -1,9 +1,19 @@
-# Text without stray spaces, and with each accented letter in one encoding.
+# A terminal's colour codes and links, and all control characters but tabs and line breaks.
+control_codes <- paste(
+  "(\\x1b\\[|\u009b)[0-?]*[ -/]*[@-~]",
+  "\\x1b\\][^\\x07\\x1b]*(\\x07|\\x1b\\\\)",
+  "\\x1b\\(B",
+  "[\\x01-\\x08\\x0b\\x0c\\x0e-\\x1f\\x7f-\u009f\ufffe\uffff]",
+  sep = "|"
+)
+
+# Text without control codes or stray spaces, and with each accented letter in one encoding.
 trim <- function(text) {
-  gsub("^[\\h\\v\u200b\ufeff]+|[\\h\\v\u200b\ufeff]+$", "", utf8::utf8_normalize(text), perl = TRUE)
+  text <- gsub(control_codes, "", utf8::utf8_normalize(text), perl = TRUE)
+  gsub("^[\\h\\v\u200b\ufeff]+|[\\h\\v\u200b\ufeff]+$", "", text, perl = TRUE)
 }
 
-# Any column as text, exactly as typed but for stray spaces. Blank is NA.
+# Any column as text, exactly as typed but for what trim() drops. Blank is NA.
 as_label <- function(values) {
   distinct <- unique(values)
   text <- if (is.double(distinct) && !is.object(distinct)) {

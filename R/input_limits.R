@@ -1,12 +1,31 @@
 # The largest tables that are analysed. Beyond them, a column usually has the wrong role.
-size_limits <- c(rows = 1e7, models = 200, cells = 2000, all_cells = 20000)
+size_limits <- c(
+  rows = 1e7,
+  models = 200,
+  cells = 2000,
+  all_cells = 20000,
+  simulated_runs = 2e7
+)
 
-check_size <- function(count, limit, what, fix) {
+check_size <- function(count, limit, what, fix, subject = "The table has") {
   if (count > size_limits[[limit]]) {
     digits <- function(number) format(number, big.mark = ",", scientific = FALSE)
     refuse(glue(
-      "The table has {digits(count)} {what}, and the limit is {digits(size_limits[[limit]])}. {fix}"
+      "{subject} {digits(count)} {what}, and the limit is {digits(size_limits[[limit]])}. {fix}"
     ))
+  }
+}
+
+# A simulation holds all the copies of one design at once.
+check_simulation_size <- function(designs, replicates) {
+  for (design in designs) {
+    check_size(
+      sum(design$size) * ceiling(replicates / length(design$kind)),
+      "simulated_runs",
+      "runs",
+      "Ask for fewer `replicates`, or a smaller design.",
+      "This would simulate"
+    )
   }
 }
 

@@ -1,111 +1,88 @@
-missing_words <- c(
-  "na",
-  "n/a",
-  "n.a.",
-  "nan",
-  "-nan",
-  "<na>",
-  "null",
-  "none",
-  "missing",
-  "-",
-  "--",
-  "\u2013",
-  "\u2014",
-  ".",
-  "#n/a",
-  "#div/0!",
-  "#num!",
-  "#value!"
-)
+# Columns as numbers. R itself reads only what as.numeric() does. How people spell numbers (91%,
+# 0,5, n/a) is known to one parser, in Python, whose verdict on a column is a "reading": for each
+# row a `number`, or a `problem`, which is "text" or the end of a refusal's sentence.
 
-number_pattern <- function(decimal, grouping) {
-  whole <- sprintf("(\\d+|[1-9]\\d{0,2}([%s'\\h]\\d{3})+)", grouping)
-  sprintf("^[-+]?(%s([%s]\\d*)?|[%s]\\d+)(e[-+]?\\d+)?$", whole, decimal, decimal)
+# Named columns as doubles.
+read_numbers <- function(table, columns) {
+  readings <- readings_of(table, columns)
+  lapply(setNames(nm = columns), function(column) {
+    reading <- readings[[column]]
+    first <- which(!is.na(reading$problem))[1]
+    if (!is.na(first)) {
+      refuse(
+        glue("Column {quoted(column)} holds {quoted(as_label(table$columns[[column]][first]))} "),
+        glue("in row {as_label(table$rows[first])}"),
+        number_problem(as.character(reading$problem[first]))
+      )
+    }
+    reading$number
+  })
 }
 
-# Which readings each entry of a text column allows: a decimal point, a decimal comma, or both.
-scan_numbers <- function(values) {
-  typed <- as_label(values)
-  text <- chartr("\u2212", "-", tolower(typed))
-  text[text %in% missing_words] <- NA
-  percent <- !is.na(text) & endsWith(text, "%")
-  text[percent] <- sub("\\h*%$", "", text[percent], perl = TRUE)
-  special <- c(
-    true = 1,
-    false = 0,
-    inf = Inf,
-    "+inf" = Inf,
-    "-inf" = -Inf,
-    infinity = Inf,
-    "-infinity" = -Inf
-  )[text]
-  open <- !is.na(text) & is.na(special)
-  point <- open & grepl(number_pattern(".", ","), text, perl = TRUE)
-  comma <- open & grepl(number_pattern(",", "."), text, perl = TRUE)
-  list(
-    typed = typed,
-    text = text,
-    percent = percent,
-    special = unname(special),
-    open = open,
-    point = point,
-    comma = comma,
-    wrong = open & !point & !comma,
-    marks = c(".", ",")[c(any(point & !comma), any(comma & !point))]
+number_problem <- function(problem) {
+  correct <- "Correct it, or leave it empty if the run was lost."
+  switch(
+    problem,
+    text = paste(", which is not a number.", correct),
+    unread = paste(
+      ", which R does not read as a number.",
+      correct,
+      "For percent signs or decimal commas, make the column numeric, as",
+      "read.csv(dec = \",\") does, or install the varsplit command, which reads them."
+    ),
+    problem
   )
 }
 
-is_numeric_column <- function(values) is.numeric(values) || !any(scan_numbers(values)$wrong)
-
-# Named columns as doubles. "1,234" is read by the decimal mark that the rest of its column, or
-# failing that the other columns, can be seen to use.
-parse_numbers <- function(columns, rows) {
-  textual <- !vapply(columns, is.numeric, TRUE)
-  scans <- lapply(columns[textual], scan_numbers)
-  marks <- unique(unlist(lapply(scans, `[[`, "marks")))
-  columns[textual] <- Map(read_scan, scans, names(scans), MoreArgs = list(rows, marks))
-  lapply(columns, as.double)
+is_numeric_column <- function(column, table) {
+  !any(readings_of(table, column, ask = FALSE)[[1]]$problem %in% c("text", "unread"))
 }
 
-read_scan <- function(scan, column, rows, table_marks) {
-  at <- function(where) {
-    first <- which(where)[1]
-    paste0(quoted(scan$typed[first]), " in row ", rows[first])
+# A table from Python brings its readings. For any other, the command is asked where R is at a loss.
+readings_of <- function(table, columns, ask = TRUE) {
+  readings <- lapply(setNames(nm = columns), function(column) {
+    if (column %in% names(table$readings)) {
+      table$readings[[column]]
+    } else {
+      plain_reading(table$columns[[column]])
+    }
+  })
+  if (ask && any(vapply(readings, function(reading) "unread" %in% reading$problem, TRUE))) {
+    text <- Filter(Negate(is.numeric), table$columns[columns])
+    asked <- command_readings(text, table$rows)
+    readings[names(asked)] <- asked
   }
-  holds <- paste0("Column ", quoted(column), " holds ")
-  if (any(scan$wrong)) {
-    refuse(glue(
-      "{holds}{at(scan$wrong)}, which is not a number. Correct it, or leave it empty if the ",
-      "run was lost."
-    ))
+  readings
+}
+
+plain_reading <- function(values) {
+  if (is.numeric(values) || is.logical(values)) {
+    return(list(number = as.double(values)))
   }
-  if (length(scan$marks) == 2) {
-    refuse(glue(
-      "{holds}{at(scan$point & !scan$comma)} and {at(scan$comma & !scan$point)}. Use one ",
-      "decimal mark throughout."
-    ))
+  text <- as_label(values)
+  number <- suppressWarnings(as.numeric(text))
+  unread <- is.na(number) & !is.nan(number) & !text %in% c(NA, "NA")
+  list(number = number, problem = ifelse(unread, "unread", NA))
+}
+
+# NULL where the command is not installed.
+command_readings <- function(columns, rows) {
+  command <- Sys.which("varsplit")
+  if (!nzchar(command)) {
+    return(NULL)
   }
-  if (any(scan$percent) && any(scan$open & !scan$percent)) {
-    refuse(glue(
-      "{holds}{at(scan$percent)} and {at(scan$open & !scan$percent)}. Put a percent sign on ",
-      "all values or none."
-    ))
+  question <- withr::local_tempfile()
+  cells <- list(rows = rows, columns = unname(lapply(columns, as_label)))
+  jsonlite::write_json(cells, question, na = "null")
+  answer <- withr::local_tempfile()
+  if (system2(command, "numbers", stdin = question, stdout = answer, stderr = FALSE) != 0) {
+    return(NULL)
   }
-  mark <- if (length(scan$marks) == 1) scan$marks else table_marks
-  has_comma <- grepl(",", scan$text, fixed = TRUE)
-  if (length(mark) != 1 && any(has_comma)) {
-    refuse(glue(
-      "{holds}{at(has_comma)}, where the comma may mark decimals or thousands. Save the ",
-      "numbers with a decimal point and no thousands separator."
-    ))
-  }
-  digits <- if (identical(mark, ",")) {
-    chartr(",", ".", gsub("[.'\\h]", "", scan$text[scan$open], perl = TRUE))
-  } else {
-    gsub("[,'\\h]", "", scan$text[scan$open], perl = TRUE)
-  }
-  replace(scan$special, scan$open, as.numeric(digits) / if (any(scan$percent)) 100 else 1)
+  readings <- lapply(jsonlite::read_json(answer), function(reading) {
+    text <- lapply(reading, function(cells) as.character(unlist(cells)))
+    list(number = as.numeric(text$number), problem = replace(text$problem, text$problem == "", NA))
+  })
+  setNames(readings, names(columns))
 }
 
 # Squares and fourth powers of larger scores overflow.

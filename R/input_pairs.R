@@ -74,10 +74,7 @@ long_pairs <- function(table, baseline, candidates, unit, method, metric) {
 scored_rows <- function(table, columns, score_columns) {
   check_distinct_columns(columns)
   table <- drop_extra_rows(table, c(columns$unit, columns$method), columns$unit, score_columns)
-  table$scores <- check_magnitude(
-    parse_numbers(table$columns[score_columns], table$rows),
-    table$rows
-  )
+  table$scores <- check_magnitude(read_numbers(table, score_columns), table$rows)
   table$unit <- as_label(table$rows)
   if (!is.null(columns$unit)) {
     table$unit <- require_labels(as_label(table$columns[[columns$unit]]), columns$unit, table$rows)

@@ -27,10 +27,33 @@ refuse_no_replicates <- function(table, columns) {
   )
 }
 
+row_keys <- function(runs, table, columns) {
+  combination(c(runs, lapply(table$columns[columns$average_over], as_label)))
+}
+
+# Rows without any score that repeat another row's labels, as when a crashed run is started again.
+failed_attempts <- function(runs, scores, table, columns) {
+  empty <- !Reduce(`|`, lapply(scores, is.finite))
+  if (!any(empty)) {
+    return(empty)
+  }
+  scored_first <- order(empty)
+  empty & duplicated(row_keys(runs, table, columns)[scored_first])[order(scored_first)]
+}
+
+attempts_note <- function(rows, columns) {
+  if (length(rows) > 0 && !is.null(c(columns$init, columns$average_over))) {
+    glue(
+      "Taken as failed attempts, for having no score and the labels of another row: ",
+      "{rows_named(rows)}."
+    )
+  }
+}
+
 # Without an `init` column, rows of one sample are unlabelled replicates, provided that no other
 # column suggests that they are something else.
 check_distinct_rows <- function(runs, table, columns) {
-  key <- combination(c(runs, lapply(table$columns[columns$average_over], as_label)))
+  key <- row_keys(runs, table, columns)
   if (!anyDuplicated(key)) {
     return(invisible())
   }

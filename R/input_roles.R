@@ -22,10 +22,11 @@ tidy_runs <- function(table, metrics, roles) {
   required <- function(column) {
     if (is.null(column)) NA_character_ else require_labels(label(column), column, table$rows)
   }
-  numeric_amount <- Filter(function(name) is_numeric_column(table$columns[[name]]), columns$amount)
-  numbers <- parse_numbers(table$columns[c(columns$metrics, numeric_amount)], table$rows)
-  amount <- if (length(numeric_amount) > 0) numbers[[numeric_amount]] else label(columns$amount)
-  amount[tolower(amount) %in% setdiff(missing_words, "none")] <- NA
+  amount <- NA_character_
+  if (!is.null(columns$amount)) {
+    amount <- read_amounts(table, columns$amount, columns$metrics)
+  }
+  scores <- check_magnitude(read_numbers(table, columns$metrics), table$rows)
   keys <- lapply(setNames(nm = columns$by), required)
   runs <- table_of(
     group = combination(keys, length(table$rows)),
@@ -37,24 +38,27 @@ tidy_runs <- function(table, metrics, roles) {
   check_design_size(runs, length(columns$metrics))
   check_partly_blank(runs, "amount", c("group", "model"), table, columns)
   check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
-  check_distinct_rows(runs, table, columns)
+  failed <- failed_attempts(runs, scores, table, columns)
+  check_distinct_rows(runs[!failed, ], keep_rows(table, !failed), columns)
   given <- intersect(names(runs), names(columns))
   check_spellings(c(keys, setNames(as.list(runs[given]), columns[given])))
+  amounts <- amounts_in_order(amount, if (!is.null(columns$amount)) table$columns[[columns$amount]])
   tidy <- list(
     runs = runs,
-    scores = check_magnitude(numbers[columns$metrics], table$rows),
+    scores = scores,
     rows = table$rows,
     groups = lapply(keys, `[`, !duplicated(runs$group)),
     columns = columns,
-    amounts = amounts_in_order(
-      amount,
-      if (!is.null(columns$amount)) table$columns[[columns$amount]]
+    amounts = amounts,
+    notes = c(
+      table$notes,
+      amount_order_note(amounts, columns$amount),
+      attempts_note(table$rows[failed], columns)
     ),
-    notes = table$notes,
     input = table$input
   )
   if (!is.null(columns$average_over)) {
-    tidy <- average_runs(tidy, required(columns$average_over))
+    tidy <- average_runs(tidy, required(columns$average_over), failed)
   }
   check_replicated(tidy)
 }
@@ -78,28 +82,17 @@ assign_roles <- function(names, metrics, roles) {
   columns
 }
 
-amounts_in_order <- function(amount, column) {
-  distinct <- unique(amount[!is.na(amount)])
-  if (is.numeric(amount)) {
-    sort(distinct)
-  } else if (is.factor(column)) {
-    intersect(as_label(levels(column)), distinct)
-  } else {
-    distinct
-  }
-}
-
 # Several rows of one run become their mean. A run that lacks a score which other runs have is
 # lost: averaging the rest would flatter a run that diverged on its hardest case.
-average_runs <- function(tidy, part) {
+average_runs <- function(tidy, part, failed) {
   run <- combination(tidy$runs)
   first <- !duplicated(run)
   part <- combination(list(tidy$runs$group, part))
   tidy$scores <- lapply(tidy$scores, function(score) {
-    counted <- part %in% part[!is.na(score)]
+    counted <- part %in% part[!is.na(score)] & !failed
     drop(rowsum(replace(score, !counted, 0), run) / rowsum(as.double(counted), run))
   })
-  sizes <- range(tabulate(run))
+  sizes <- range(tabulate(run[!failed]))
   tidy$notes <- c(
     tidy$notes,
     paste0(

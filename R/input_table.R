@@ -10,7 +10,9 @@ open_table <- function(table) {
   check_size(nrow(table), "rows", "rows", "Analyse it in parts.")
   source <- attr(table, "varsplit_source")
   columns <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(table))
-  names(columns) <- trim(names(columns))
+  added <- grepl(reading_prefix, names(columns))
+  readings <- sent_readings(columns[added])
+  columns <- setNames(columns[!added], trim(names(columns)[!added]))
   if (is.null(source)) {
     source <- list(
       name = "a data frame",
@@ -18,11 +20,43 @@ open_table <- function(table) {
       rows = seq_len(nrow(table))
     )
   }
-  list(columns = columns, rows = source$rows, input = source[c("name", "sha256")])
+  fill_dittos(list(
+    columns = columns,
+    readings = readings,
+    rows = source$rows,
+    input = source[c("name", "sha256")]
+  ))
+}
+
+# Python sends its reading of a text column "y" in columns such as "varsplit_number:y".
+reading_prefix <- "^varsplit_(number|problem):"
+
+sent_readings <- function(columns) {
+  parts <- sub(paste0(reading_prefix, "(?s).*"), "\\1", names(columns), perl = TRUE)
+  split(setNames(columns, parts), trim(sub(reading_prefix, "", names(columns))))
+}
+
+ditto_marks <- c("\"", "''", "\u201c", "\u201d", "\u2033", "\u3003")
+
+# A ditto mark stands for the cell above it.
+fill_dittos <- function(table) {
+  for (at in which(vapply(table$columns, function(x) is.character(x) || is.factor(x), TRUE))) {
+    ditto <- table$columns[[at]] %in% ditto_marks
+    if (any(ditto)) {
+      above <- cummax(ifelse(ditto, 1, seq_along(ditto)))
+      table$columns[[at]] <- table$columns[[at]][above]
+      name <- names(table$columns)[at]
+      if (name %in% names(table$readings)) {
+        table$readings[[name]] <- lapply(table$readings[[name]], `[`, above)
+      }
+    }
+  }
+  table
 }
 
 keep_rows <- function(table, keep) {
   table$columns <- lapply(table$columns, `[`, keep)
+  table$readings <- lapply(table$readings, lapply, `[`, keep)
   table$rows <- table$rows[keep]
   table
 }

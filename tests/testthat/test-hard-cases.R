@@ -159,6 +159,52 @@ test_that("amounts are in numeric order, or else in order of appearance", {
   )
 })
 
+test_that("labels that say their size are put in its order, whatever the table's", {
+  withr::local_envvar(PATH = "")
+  ordered <- list(
+    c("500", "1k", "2.5K", "10k", "1M"),
+    c("25% of data", "50% of data", "100% of data"),
+    c("none", "100", "1000", "all"),
+    c("zero-shot", "1 shot", "8 shots", "16 shots", "full data"),
+    c("n=500", "n=1,000", "n=10,000"),
+    c("1/16", "1/4", "1/2", "1"),
+    c("small", "medium", "large")
+  )
+  for (amounts in ordered) {
+    runs <- expand.grid(init = 1:2, amount = sort(amounts, decreasing = TRUE))
+    fit <- quick(transform(runs, y = match(amount, amounts) + init / 100))
+    expect_identical(fit$design$amount, amounts)
+    expect_identical(unique(fit$gains$verdict), "better")
+    expect_no_match(said(fit, "caution"), "which is more")
+  }
+  amounts_of <- function(...) {
+    runs <- expand.grid(init = 1:2, amount = c(...))
+    quick(transform(runs, model = amount %in% c("n/a", "none"), y = init))$design$amount
+  }
+  expect_identical(amounts_of("100%", "25%", "n/a"), c(0.25, 1, NA))
+  expect_identical(amounts_of("10", "none", "2"), c(2, 10, NA))
+  expect_refusal(amounts_of("1k", "1000"), "\"1k\" and \"1000\", which are one amount")
+})
+
+test_that("labels that do not say their size keep the table's order, and say nothing of more data", {
+  for (amounts in list(c("pilot", "main"), c("2 h", "30 min"))) {
+    runs <- expand.grid(init = 1:3, amount = amounts, stringsAsFactors = FALSE)
+    fit <- quick(transform(runs, y = init / 100 - match(amount, amounts)))
+    expect_identical(fit$design$amount, amounts)
+    expect_no_match(fit$findings$text, "More data")
+    expect_match(said(fit, "caution"), "do not say which is more")
+  }
+})
+
+test_that("amounts that differ by rounding alone are one", {
+  runs <- data.frame(
+    amount = c(0.1 * 3, 0.3, 0.30000001192092896, 1e8, 1e8 + 1, 1 / 3),
+    init = 1:6,
+    y = c(1, 2, 4, 3, 7, 5)
+  )
+  expect_identical(quick(runs)$design$amount, c(0.3, 1 / 3, 1e8, 1e8 + 1))
+})
+
 test_that("prose and tables name the same winner in either direction", {
   withr::local_seed(48)
   runs <- simulated_runs(c(C = 1, A = 3, B = 2), sd_data = 0.01, sd_train = 0.01)
@@ -189,4 +235,8 @@ test_that("a table beyond a limit is refused with that limit", {
   expect_refusal(analyze(grid(model = 1:3, amount = 1:667), "y"), "2,001 cells")
   expect_refusal(analyze(grid(set = 1:20001), "y", by = "set"), "20,001 cells over all groups")
   expect_refusal(analyze(data.frame(y = seq_len(1e7 + 1)), "y"), "10,000,001 rows")
+  expect_refusal(
+    coverage(samples = 1000, inits = 1000, data_share = 0.5),
+    "simulate 2,000,000,000 runs.*fewer `replicates`"
+  )
 })

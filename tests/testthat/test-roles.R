@@ -39,17 +39,43 @@ test_that("a slip in a name cannot split a cell", {
   expect_match(said(both, "caution"), "different models: \"b\" and \"B\"")
 })
 
-test_that("numbers are read as people write them, unless that is ambiguous", {
-  read <- function(...) parse_numbers(list(y = c(...)), 1:9)$y
-  expect_identical(read("0,5", "1.234,5", "1,250"), c(0.5, 1234.5, 1.25))
-  expect_identical(read("0.5", "1,234.5", "1,250"), c(0.5, 1234.5, 1250))
-  expect_identical(read("50%", " 12.5 %", "N/A", "", "inf"), c(0.5, 0.125, NA, NA, Inf))
-  expect_identical(read("\u22121e-3", "1 000"), c(-0.001, 1000))
-  expect_identical(parse_numbers(list(y = "0,5", n = "1.000"), 1)$n, 1000)
-  expect_refusal(read("1,250", "2,500"), "decimals or thousands")
-  expect_refusal(read("0,5", "0.5"), "one decimal mark")
-  expect_refusal(read("50%", "0.5"), "percent sign")
-  expect_refusal(read("0x1A"), "not a number")
+test_that("R alone reads what as.numeric() does, and refuses other text with the fix", {
+  withr::local_envvar(PATH = "")
+  typed <- transform(small, y = c(" 1.5", "225e-2", "4", "3", "7.", "+5"))
+  expect_identical(quick(typed)$estimates, quick(small)$estimates)
+  expect_identical(quick(transform(small, y = c("NA", "", 4, 3, 7, 5)))$design$lost, 2L)
+  expect_refusal(
+    quick(transform(small, y = c(1, "91%", 4, 3, 7, 5))),
+    "\"y\" holds \"91%\" in row 2.*make the column numeric"
+  )
+})
+
+test_that("spelled numbers are read by the varsplit command, where there is one", {
+  skip_if(!nzchar(Sys.which("varsplit")) && Sys.getenv("CI") != "true")
+  percent <- transform(small, y = c("150%", "225,0 %", "400%", "300%", "700%", "500%"))
+  expect_identical(quick(percent)$estimates, quick(small)$estimates)
+  expect_refusal(quick(transform(small, y = paste0(1:6, ",250"))), "row 1.*decimals or thousands")
+})
+
+test_that("a crashed run that was started again is one lost run", {
+  retried <- rbind(transform(small[1, ], y = NA), small)
+  fit <- quick(retried)
+  expect_identical(fit$estimates, quick(small)$estimates)
+  expect_identical(fit$design$lost, 1L)
+  expect_match(said(fit, "caution"), "failed attempts.*row 1\\.")
+  cases <- rbind(transform(retried, case = "a"), transform(small, case = "b"))
+  expect_equal(quick(cases, average_over = "case")$estimates, quick(small)$estimates)
+})
+
+test_that("colour codes and control characters are dropped from labels, scores and names", {
+  painted <- transform(small, model = c("\033[1;32mNet\033[0m", "N\aet"), y = paste0("\033[2K", y))
+  names(painted)[3] <- "\033[1my\033[0m"
+  expect_identical(quick(painted)$estimates, quick(transform(small, model = "Net"))$estimates)
+})
+
+test_that("a ditto mark stands for the cell above it", {
+  dittoed <- transform(small, model = c("Net", rep("\"", 5)), sample = c(1, "\"", 2, "''", 3, 3))
+  expect_identical(quick(dittoed)$estimates, quick(transform(small, model = "Net"))$estimates)
 })
 
 test_that("rows of one run are averaged, and a run that lacks one is lost", {

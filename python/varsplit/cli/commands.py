@@ -309,3 +309,11 @@ def doctor() -> None:
     from varsplit.cli.doctor import examine
 
     raise typer.Exit(0 if examine() else 1)
+
+
+@app.command(hidden=True)
+def numbers() -> None:
+    """Read spelled numbers for an R session, from standard input."""
+    from varsplit.tables.readings import answer_r
+
+    print(answer_r(sys.stdin.buffer.read()))

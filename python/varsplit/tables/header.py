@@ -8,6 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 SEARCHED_ROWS = 50
+# A terminal's colour codes, and all control characters but tabs and line breaks.
+CONTROL_CODES = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
 
 
 class Header(NamedTuple):
@@ -49,4 +51,4 @@ def split(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def fold(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold()
+    return re.sub(rf"{CONTROL_CODES}|[\W_]", "", name).casefold()

@@ -92,7 +92,7 @@ def analyze(
     options = _options(locals(), "runs", "formula")
     if formula is None:
         return run_verb("analyze", runs, options)
-    with opened(runs, options) as table:
+    with opened(runs, {**options, "formula": formula}) as table:
         roles = {"model": model, "amount": amount, "sample": sample, "init": init}
         # The analysis forks, which is far cheaper before pymer4 has filled R's memory.
         analysis = call("analyze", table, **options)

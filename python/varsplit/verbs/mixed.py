@@ -61,7 +61,7 @@ def mixed_model(
     >>> fit.anova.term.tolist()
     ['model', 'amount', 'model:amount']
     """
-    with opened(runs, {"by": by, "names": re.findall(r"[\w.]+", formula)}) as table:
+    with opened(runs, {"by": by, "formula": formula}) as table:
         return fetch(*fit_formula(table, formula, by, factors, level))
 
 

@@ -1,22 +1,38 @@
 """Open the table that a verb is given."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from varsplit.errors import InputError
+from varsplit.tables.header import fold
 from varsplit.tables.read import Table, TableLike, read_table
+from varsplit.tables.readings import with_readings
+
+_SCORES = ("metrics", "metric")
+_NUMBERS = (*_SCORES, "baseline", "candidates", "amount", "formula")
 
 
 @contextmanager
 def opened(source: TableLike, options: Mapping[str, Any]) -> Iterator[Table]:
     """Read the table that ``options`` speak of, and put its file's name on any refusal."""
-    wanted = ["model", "amount", "sample", "init"]
-    for value in options.values():
-        values = value if isinstance(value, list | tuple) else [value]
-        wanted += [name for name in values if isinstance(name, str)]
-    table = read_table(source, wanted)
+    table = read_table(source, ["model", "amount", "sample", "init", *_names(options, options)])
+    numbers = {fold(name) for name in ["amount", *_names(options, _NUMBERS)]}
+    scores = [] if options.get("formula") else _names(options, _SCORES)
     try:
-        yield table
+        yield with_readings(table, lambda name: fold(name) in numbers, scores)
     except InputError as error:
         raise InputError(f"{table.path}: {error}" if table.path else str(error)) from None
+
+
+def _names(options: Mapping[str, Any], keys: Iterable[str]) -> list[str]:
+    """Give the words in some options that may name a column."""
+    names = []
+    for key in keys:
+        value = options.get(key)
+        if isinstance(value, str):
+            names += re.findall(r"`[^`]+`|[\w.]+", value) if key == "formula" else [value]
+        elif isinstance(value, Iterable) and not isinstance(value, Iterator):
+            names += map(str, value)
+    return names
