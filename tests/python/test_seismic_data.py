@@ -180,7 +180,7 @@ def test_metadata_as_people_save_them_give_the_clean_files_catalogue(
     [
         ("Title\n\ntrace_name;trace_dt_s\na;0,01\n\nb;fast\n", '"fast" in row 6'),
         ("trace_name\tp_arrival_sample\na\t1,200\n", "decimals or thousands"),
-        ("trace_name;trace_dt_s\na;0,01\nb;0.01\n", "mix decimal points and commas"),
+        ("trace_name;trace_dt_s\na;0,01\nb;0.01\n", '"0.01" in row 3 .* one decimal mark'),
     ],
 )
 def test_unclear_numbers_are_refused(tmp_path, text, message):
