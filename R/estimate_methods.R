@@ -18,7 +18,7 @@ estimators <- function() {
 #
 # and `fit` returns a list of
 #
-#   limits    an interval_array(), NA where the method has no answer
+#   limits    an interval_array() with a row for every cell, NA where the method has no answer
 #   notes     text for each cell, or for each cell and quantity
 #   robust    for each cell, whether its intervals allow for heavy tails
 #   draws     a function without arguments that gives a draws_array(); coverage() never calls it
@@ -44,4 +44,11 @@ estimator_input <- function(sums, labels, level, seed, tails = tail_check(sums))
   )
 }
 
-fit_estimator <- function(estimator, input) seeded(input$seed, estimator$fit(input))
+fit_estimator <- function(estimator, input) {
+  fit <- seeded(input$seed, estimator$fit(input))
+  # Rows are matched to cells by position, so a missing one would mislabel the rest.
+  if (NROW(fit$limits) != nrow(input$labels)) {
+    stop("An estimator must give limits for every cell, even one without runs.", call. = FALSE)
+  }
+  fit
+}

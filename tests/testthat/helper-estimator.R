@@ -1,8 +1,8 @@
 # A fifth method. It uses the runs themselves, and other cells too: a cell's mean is the median of
-# its first initialisation's runs, within the range of all scores in the table.
+# its runs with the first run's initialisation, within the range of all scores in the table.
 toy_estimator <- list(fit = function(input) {
-  by_cell <- split(input$runs, input$runs$cell)
-  centre <- vapply(by_cell, function(runs) median(runs$score[runs$init == min(runs$init)]), 1)
+  by_cell <- split(input$runs, factor(input$runs$cell, seq_len(nrow(input$labels))))
+  centre <- vapply(by_cell, function(runs) median(runs$score[runs$init %in% runs$init[1]]), 1)
   ends <- range(input$runs$score)
   list(
     limits = interval_array(length(centre), mean = cbind(centre, ends[1], ends[2])),

@@ -7,7 +7,7 @@ test_that("a listed estimator sees the runs, and reaches every view of the estim
   withr::local_seed(141)
   runs <- simulated_runs(c(A = 0, B = 3), samples = 3)
   runs$sample <- c("x", "y", "z")[runs$sample]
-  runs$y[1] <- NA
+  runs$y[5] <- NA
   before <- quick(runs)
   local_estimator(toy_estimator)
   fit <- quick(runs)
@@ -23,6 +23,14 @@ test_that("a listed estimator sees the runs, and reaches every view of the estim
   drawn <- withr::local_tempfile()
   withr::with_pdf(drawn, plot(fit), compress = FALSE, useKerning = FALSE)
   expect_match(readLines(drawn, warn = FALSE), "(toy)", fixed = TRUE, all = FALSE, useBytes = TRUE)
+})
+
+test_that("an estimator that skips a cell without runs is stopped, not mislabelled", {
+  runs <- data.frame(model = rep(c("A", "B"), each = 2), init = 1:2, y = c(NA, NA, 1, 2))
+  local_estimator(list(fit = function(input) {
+    list(limits = interval_array(length(unique(input$runs$cell))))
+  }))
+  expect_error(quick(runs), "limits for every cell")
 })
 
 test_that("coverage() gives an estimator that borrows across cells one table at a time", {
