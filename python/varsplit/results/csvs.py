@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
+from varsplit.tables.delimited import read_delimited
 from varsplit.tables.header import fold
 from varsplit.tables.numbers import refuse_cells
-from varsplit.tables.read import read_text
 
 _DTYPES = {"character": "str", "double": "float64", "integer": "Int64", "logical": "boolean"}
 _SPELLINGS = {
@@ -87,7 +87,7 @@ def _parse(content: bytes, types: Mapping[Any, str]) -> pd.DataFrame:
 
 def _restored(content: bytes, types: Mapping[Any, str]) -> bytes:
     """Give a file's table in the form that R wrote, whatever its separator and layout now."""
-    cells = read_text(content, types)
+    cells = read_delimited(content, types)
     header = [fold(name) for name in cells.columns]
     columns = {}
     for name, kind in types.items():

@@ -1,11 +1,11 @@
 """Find the header among a table's first rows, below any title."""
 
-import csv
-import io
 import re
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
 
 SEARCHED_ROWS = 50
 # A terminal's colour codes, and all control characters but tabs and line breaks.
@@ -37,17 +37,20 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> Heade
     return Header(row, fits[row])
 
 
-def find_delimiter(text: str, wanted: Collection[str]) -> tuple[str, Header]:
-    """Give the delimiter under which the text has the best header, and that header."""
-    headers = {
-        delimiter: find_header(list(islice(split(text, delimiter), SEARCHED_ROWS)), wanted)
-        for delimiter in ",\t;|"
-    }
-    return max(headers.items(), key=lambda pair: pair[1].fit)
-
-
-def split(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+def below_header(cells: pd.DataFrame, header: int) -> pd.DataFrame:
+    """Give the rows under a header, by its names and with a spreadsheet's row numbers."""
+    names = cells.iloc[header]
+    body = cells.set_axis(pd.RangeIndex(1, len(cells) + 1)).iloc[header + 1 :]
+    # Files joined end to end repeat their header, and its byte-order mark.
+    repeats = np.arange(len(body))
+    for column, name in enumerate(names):
+        own = body.iloc[:, column] if len(repeats) == len(body) else body.iloc[repeats, column]
+        repeats = repeats[own.isin([name, f"\ufeff{name}", f'\ufeff"{name}"']).to_numpy()]
+        if len(repeats) == 0:
+            break
+    if len(repeats):
+        body = body.drop(body.index[repeats])
+    return body.set_axis(list(names), axis="columns")
 
 
 def fold(name: str) -> str:

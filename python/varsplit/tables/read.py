@@ -1,10 +1,8 @@
 """Open a file or a data frame as a table.
 
-Text stays text here. R decides what is a label, a number or a missing value, so that its own
-users get the same answers.
+Text stays text here: which columns are labels and which are numbers is the caller's to say.
 """
 
-import csv
 import gzip
 import hashlib
 import io
@@ -16,13 +14,41 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.tables.header import find_delimiter, find_header, split
+from varsplit.tables.columnar import read_feather, read_parquet
+from varsplit.tables.delimited import DELIMITERS, read_delimited
+from varsplit.tables.header import SEARCHED_ROWS
+from varsplit.tables.json_rows import read_json
+from varsplit.tables.limits import MOST_BYTES, MOST_COLUMNS, check_bytes, check_shape
+from varsplit.tables.text import count
+from varsplit.tables.workbook import read_workbook
 
-MOST_BYTES = 10**9
+# Each kind of file, by how it starts and, for a damaged one, by its name.
+_KINDS = {
+    "workbook": (rb"PK\x03\x04|\xd0\xcf\x11\xe0", (".xlsx", ".xlsm", ".xls", ".ods")),
+    "parquet": (rb"PAR1\x15", (".parquet", ".pq")),
+    "feather": (rb"ARROW1\0", (".feather", ".arrow", ".ipc")),
+    "json": (rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', (".json", ".jsonl", ".ndjson")),
+}
+_UNREAD = {
+    rb"(RD[XAB]\d\n)?[XB]\n\0|A\n[23]\n\d{6}\n": (
+        "This is R's own format. Analyse it in R, after readRDS() or load(), or save it there "
+        "with write.csv()."
+    ),
+    rb"\x80[\x02-\x05]": (
+        "This is a Python pickle, which could run any code. Load it yourself and pass the data "
+        "frame, or save it as Parquet."
+    ),
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": (
+        "This is compressed in another way than gzip. Unpack it first."
+    ),
+    rb"\x89HDF|SQLite format|%PDF|\x93NUMPY|\x89PNG": (
+        "This is not a kind of table that can be read. Save it as CSV, Parquet or xlsx."
+    ),
+}
+_GZIP = b"\x1f\x8b"
 
 
 class _Convertible(Protocol):
@@ -56,16 +82,17 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         return Table(source.to_pandas(use_pyarrow_extension_array=True))
     path = Path(source).expanduser()
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError("A table can have at most 1 GB. Save it as Parquet, or in parts.")
-        content = path.read_bytes()
-        reader = _READERS.get(path.suffix.lower(), read_text)
-        frame = reader(content, wanted)
+        content, kind, sha256 = _load(path)
+        frame = _read(content, kind, wanted)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{path}: This gzip file is cut short or damaged.") from None
+    except MemoryError:
+        raise InputError(f"{path}: Unpacked, this table does not fit in memory.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Table(frame, path, hashlib.sha256(content).hexdigest())
+    return Table(frame, path, sha256)
 
 
 def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
@@ -73,100 +100,54 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(named) if named else frame
 
 
-def read_text(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
-    """Give the cells of delimited text, from below the header that holds the ``wanted`` names."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f'Line {line} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    if "\0" in text:
-        raise InputError('This is not UTF-8 text. Save it as "CSV UTF-8".')
-    if not text:
-        raise InputError("The file is empty.")
-    try:
-        delimiter, (header, _) = find_delimiter(text, wanted)
-        # pandas needs the widest row's width beforehand, and would drop the excess silently.
-        widths = list(map(len, split(text, delimiter)))
-        cells = pd.read_csv(
-            io.StringIO(text, newline=None),
-            sep=delimiter,
-            names=range(max(widths) or 1),
-            index_col=False,
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except (csv.Error, pd.errors.ParserError) as error:
-        row = re.search(r"row (\d+)", str(error))
-        where = f" in row {int(row[1]) + 1}" if row else ""
-        raise InputError(f"A quotation mark{where} is never closed. Close or remove it.") from None
-    named = widths[header]
-    excess = (cells.iloc[header + 1 :, named:] != "").any(axis="columns")
-    if excess.any():
-        raise InputError(
-            f"Row {int(excess.idxmax()) + 1} has more fields than the header's {named}. "
-            f"Put text that contains {delimiter!r} in double quotes."
-        )
-    return _below_header(cells, header)
+def _load(path: Path) -> tuple[bytes, str, str]:
+    """Give a file's unpacked content, its kind, and the hash of the file as it is stored."""
+    check_bytes(path.stat().st_size)
+    with path.open("rb") as opened:
+        # A pipe can be read only once.
+        stored = opened if opened.seekable() else io.BytesIO(opened.read(MOST_BYTES + 1))
+        packed = stored.read(2) == _GZIP
+        stored.seek(0)
+        file = gzip.GzipFile(fileobj=stored) if packed else stored
+        kind = _kind(file.read(1024), Path(path.name.lower().removesuffix(".gz")).suffix)
+        file.seek(0)
+        _measure(file, kind)
+        stored.seek(0)
+        content = stored.read()
+    return (
+        gzip.decompress(content) if packed else content,
+        kind,
+        hashlib.sha256(content).hexdigest(),
+    )
 
 
-def _read_gzipped(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
-    try:
-        return read_text(gzip.decompress(content), wanted)
-    except (EOFError, zlib.error):
-        raise InputError("This gzip file is cut short or damaged.") from None
+def _kind(start: bytes, suffix: str) -> str:
+    for pattern, reason in _UNREAD.items():
+        if re.match(pattern, start):
+            raise InputError(reason)
+    by_start = [kind for kind, (pattern, _) in _KINDS.items() if re.match(pattern, start)]
+    by_name = [kind for kind, (_, suffixes) in _KINDS.items() if suffix in suffixes]
+    return [*by_start, *by_name, "delimited"][0]
 
 
-def _read_workbook(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {
-            name: [
-                [_cell_text(cell) for cell in row]
-                for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            ]
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"This is not a readable workbook ({error}).") from None
-    headers = {name: find_header(rows, wanted) for name, rows in sheets.items() if rows}
-    if not headers:
-        raise InputError("The workbook is empty.")
-    most = max(header.fit[0] for header in headers.values())
-    best = [name for name, header in headers.items() if header.fit[0] == most]
-    if len(best) > 1 and most > 0:
-        raise InputError(
-            f"The sheets {', '.join(map(repr, best))} all have the columns asked for. "
-            "Save the one to analyse as a file of its own."
-        )
-    return _below_header(pd.DataFrame(sheets[best[0]], dtype=str), headers[best[0]].row)
+def _measure(file: io.BufferedIOBase, kind: str) -> None:
+    """Hold a file to the limits, a block at a time."""
+    size = lines = 0
+    while block := file.read(2**20):
+        size += len(block)
+        check_bytes(size)
+        if kind in ("delimited", "json"):
+            ends = count(block, "\n") or count(block, "\r")
+            lines += ends
+            check_shape(rows=lines - SEARCHED_ROWS)
+            if kind == "delimited" and len(block) > MOST_COLUMNS * ends and b'"' not in block:
+                check_shape(columns=max(count(block, mark) for mark in DELIMITERS) // (ends + 1))
 
 
-def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def _read_parquet(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
-    try:
-        frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
-    except ValueError:
-        raise InputError("This is not a readable Parquet file.") from None
-    return _with_index_columns(frame).set_axis(np.arange(len(frame)) + 1)
-
-
-def _below_header(cells: pd.DataFrame, header: int) -> pd.DataFrame:
-    names = cells.iloc[header]
-    body = cells.set_axis(np.arange(len(cells)) + 1).iloc[header + 1 :]
-    # Files joined end to end repeat their header.
-    return body[~(body == names).all(axis="columns")].set_axis(list(names), axis="columns")
-
-
-_READERS = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), _read_workbook),
-    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
-    ".gz": _read_gzipped,
-}
+def _read(content: bytes, kind: str, wanted: Collection[str]) -> pd.DataFrame:
+    if kind in ("parquet", "feather"):
+        frame = (read_parquet if kind == "parquet" else read_feather)(content)
+        return _with_index_columns(frame).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    if kind == "json":
+        return read_json(content)
+    return (read_workbook if kind == "workbook" else read_delimited)(content, wanted)

@@ -24,12 +24,13 @@ import pandas as pd
 from varsplit.errors import InputError
 from varsplit.seismic.data.metadata import read_metadata
 from varsplit.seismic.data.window import RATE
+from varsplit.tables.text import decode
 
 
 def seisbench_files(folder: Path) -> list[tuple[Path, Path]]:
     """Give the metadata and waveform file of each chunk in a SeisBench folder."""
     if (folder / "chunks").is_file():
-        chunks = (folder / "chunks").read_text(encoding="utf-8-sig").split() or [""]
+        chunks = decode((folder / "chunks").read_bytes()).split() or [""]
     else:
         chunks = [
             path.stem.removeprefix("metadata") for path in sorted(folder.glob("metadata*.csv"))

@@ -1,16 +1,14 @@
 """Read the columns that a catalogue needs from a metadata file, which may be too large to hold."""
 
-import csv
 import re
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
-from varsplit.tables.header import SEARCHED_ROWS, find_delimiter
 from varsplit.tables.numbers import read_numbers, refuse_cells
+from varsplit.tables.streamed import read_columns
 
 # Each of our columns, with a pattern for what the three layouts call it.
 _COLUMNS = {
@@ -42,10 +40,6 @@ def read_metadata(path: Path) -> tuple[pd.DataFrame, bool]:
         return _our_columns(raw), "receiver_code" in raw
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"{path} is not a readable table: {error}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -59,23 +53,9 @@ def _ours(name: str) -> str | None:
 
 
 def _read_text(path: Path) -> pd.DataFrame:
-    with path.open(encoding="utf-8-sig") as file:
-        delimiter, header = find_delimiter("".join(islice(file, SEARCHED_ROWS)), ["trace_name"])
-    if not header.fit[0]:
-        raise InputError(f"There is no column trace_name in the first {SEARCHED_ROWS} rows.")
     # Text throughout: NA is a network's code, and an id may start with 0.
-    raw = pd.read_csv(
-        path,
-        sep=delimiter,
-        header=header.row,
-        usecols=lambda name: _ours(_plain(str(name))) is not None,
-        dtype=str,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-        index_col=False,
-    )
-    raw = raw.set_axis(raw.index + header.row + 2).apply(lambda column: column.str.strip())
+    raw = read_columns(path, "trace_name", lambda name: _ours(_plain(name)) is not None)
+    raw = raw.apply(lambda column: column.str.strip())
     # Files joined end to end repeat their header.
     raw = raw[
         (raw != "").any(axis="columns") & (raw != raw.columns.str.strip()).any(axis="columns")
