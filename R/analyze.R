@@ -24,6 +24,7 @@
 #' @param target A score to reach, in the metric's own unit, for all metrics or named by metric.
 #' @param contrasts A named list of weights, each named by model and summing to 0.
 #' @param pooled Whether to fit `bayes_pooled`, the one method that needs a sampler.
+#' @param formula An lme4 formula to fit as well. See [mixed_model()].
 #' @return A `varsplit_analysis`: a list of data frames, among them `estimates`, `design`,
 #'   `contrasts`, `effects`, `ranks`, `predictions`, `gains`, `targets`, `crossings`, `outliers`
 #'   and `findings`. See [varsplit_analysis] for its methods.
@@ -54,7 +55,8 @@ analyze <- function(
   margin = NULL,
   target = NULL,
   contrasts = NULL,
-  pooled = TRUE
+  pooled = TRUE,
+  formula = NULL
 ) {
   study <- open_study(runs, metrics, mget(role_names), scale, shared_samples, level, seed)
   tidy <- study$tidy
@@ -73,6 +75,9 @@ analyze <- function(
     )
   )
   check_targets(settings, tidy)
+  mixed <- if (!is.null(formula)) {
+    mixed_model(runs, formula, by, c(model, amount, sample, init), level)
+  }
   opened <- views_of(tidy, settings)
   analyses <- map_in_parallel(opened$views, analyze_view)
   pieces <- do.call(c, lapply(analyses, `[[`, "tables"))
@@ -83,7 +88,7 @@ analyze <- function(
   fit <- new_result("analysis", tables, tidy, settings)
   attr(fit, "views") <- lapply(opened$views, `[`, c("group", "metric", "labels", "sums"))
   attr(fit, "draws") <- lapply(analyses, `[[`, "draws")
-  fit
+  if (is.null(mixed)) fit else with_formula(fit, mixed)
 }
 
 analyze_view <- function(view) {

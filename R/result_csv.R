@@ -5,8 +5,7 @@ csv_number <- function(values) {
   replace(text, inexact, sprintf("%.17g", values[inexact]))
 }
 
-# A spreadsheet would run text that starts like a formula. A leading apostrophe prevents that,
-# and the folder's reader takes it off again.
+# A spreadsheet would run text that starts like a formula. A leading apostrophe prevents that.
 csv_text <- function(values) {
   distinct <- unique(values)
   text <- enc2utf8(distinct)
@@ -17,26 +16,10 @@ csv_text <- function(values) {
   text[match(values, distinct)]
 }
 
-write_lines <- function(lines, path) writeLines(enc2utf8(lines), path, useBytes = TRUE)
-
-write_table <- function(table, path) {
+csv_bytes <- function(table) {
   fields <- lapply(unname(table), function(column) {
     text <- switch(typeof(column), character = csv_text, double = csv_number, as.character)(column)
     replace(text, is.na(column), "")
   })
-  write_lines(
-    c(paste(csv_text(names(table)), collapse = ","), do.call(paste, c(fields, sep = ","))),
-    path
-  )
-}
-
-# Lets the reader tell a table that a spreadsheet only saved again from one that was sorted or
-# edited. A hash would refuse both.
-checksum <- function(column) {
-  if (is.character(column)) {
-    distinct <- unique(column[!is.na(column)])
-    bytes <- vapply(enc2utf8(distinct), function(text) sum(as.double(charToRaw(text))), 1)
-    column <- bytes[match(column, distinct)]
-  }
-  sum((abs(as.double(column)) * seq_along(column))[is.finite(column)])
+  utf8_bytes(c(paste(csv_text(names(table)), collapse = ","), do.call(paste, c(fields, sep = ","))))
 }

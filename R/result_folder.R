@@ -1,76 +1,43 @@
-# The result folder: a CSV file for each table, and result.json, which describes them.
-folder_format <- 1
+# The result folder: result.json describes the tables, tables.json holds them exactly, and each
+# is exported as a CSV file.
+folder_format <- 2
 
-write_folder <- function(result, folder) {
-  for (name in names(result)) {
-    write_table(result[[name]], file.path(folder, paste0(name, ".csv")))
-  }
+machine_files <- function(result) {
   about <- c(
     list(format = folder_format),
     attr(result, "about"),
-    list(
-      front_page = front_page(result),
-      tables = lapply(unclass(result), lapply, typeof),
-      checksums = lapply(unclass(result), lapply, checksum)
-    )
+    list(front_page = front_page(result), tables = lapply(unclass(result), lapply, typeof))
   )
-  json <- jsonlite::toJSON(about, auto_unbox = TRUE, digits = NA, null = "null", pretty = TRUE)
-  write_lines(json, file.path(folder, "result.json"))
-}
-
-# The files of an earlier result in `folder`. Nothing else there is ever replaced or removed.
-owned_files <- function(folder) {
-  about <- tryCatch(
-    suppressWarnings(jsonlite::read_json(file.path(folder, "result.json"))),
-    error = function(error) NULL
+  tables <- lapply(unclass(result), lapply, json_column)
+  list(
+    result.json = utf8_bytes(
+      jsonlite::toJSON(about, auto_unbox = TRUE, digits = NA, null = "null", pretty = TRUE)
+    ),
+    tables.json = utf8_bytes(jsonlite::toJSON(tables, json_verbatim = TRUE, na = "null"))
   )
-  if (is.list(about) && is.numeric(about[["format"]]) && is.list(about[["tables"]])) {
-    c(
-      basename(paste0(names(about$tables), ".csv")),
-      "result.json",
-      "sections.json",
-      "report.pdf",
-      "posterior.nc",
-      "posterior_pooled.nc"
-    )
-  }
 }
 
-# An empty folder inside `out`, so that finished files reach their place by renaming alone.
-open_staging <- function(out) {
-  staging <- tempfile(".varsplit-", tmpdir = out)
-  if (!dir.create(staging, showWarnings = FALSE, recursive = TRUE)) {
-    refuse("Cannot write to the folder ", quoted(out), ". Choose another for `out`.")
+# 17 digits read back exactly. JSON has no infinity, so that is text.
+json_column <- function(column) {
+  if (!is.double(column)) {
+    return(as.vector(column))
   }
-  staging
+  text <- sprintf("%.17g", column)
+  text[is.infinite(column)] <- sprintf("\"%s\"", text[is.infinite(column)])
+  text[is.na(column)] <- "null"
+  structure(paste0("[", paste(text, collapse = ","), "]"), class = "json")
 }
 
-publish <- function(staging, out) {
-  new <- list.files(staging)
-  earlier <- owned_files(out)
-  foreign <- setdiff(new[file.exists(file.path(out, new))], earlier)
-  if (length(foreign) > 0) {
-    refuse(glue(
-      "The folder {quoted(out)} holds {listing(quoted(foreign))}, not written by varsplit, ",
-      "which the results would replace. Choose another folder for `out`."
-    ))
-  }
-  moved <- file.rename(file.path(staging, new), file.path(out, new))
-  if (!all(moved)) {
-    refuse(glue(
-      "Cannot replace {listing(quoted(new[!moved]))} in {quoted(out)}. Is it open elsewhere?"
-    ))
-  }
-  unlink(file.path(out, setdiff(earlier, new)), expand = FALSE)
-}
+utf8_bytes <- function(lines) charToRaw(paste0(enc2utf8(lines), "\n", collapse = ""))
 
 #' Write a result folder, or a PDF report
 #'
-#' `save_results()` writes one CSV file for each table, and `result.json`. It replaces an earlier
-#' result in that folder and touches no other file. `report()` renders such a folder with the
-#' `varsplit` command, which comes with the Python package.
+#' `save_results()` writes one CSV file for each table, their exact copy in `tables.json`, and
+#' `result.json`. It replaces an earlier result in that folder once the new one is complete, and
+#' touches no other file. `report()` renders such a folder with the `varsplit` command, which
+#' comes with the Python package.
 #'
-#' @param result A result of [analyze()], [paired()], [plan()] or [coverage()].
+#' @param result A result of [analyze()], [paired()], [plan()], [coverage()] or [mixed_model()].
 #' @param out The folder to write to.
 #' @param file The PDF file to write.
 #' @param command The `varsplit` command: its name on the PATH, or its path.
@@ -85,13 +52,11 @@ publish <- function(staging, out) {
 #' @export
 save_results <- function(result, out) {
   if (!inherits(result, "varsplit_result")) {
-    refuse("`result` must come from analyze(), paired(), plan() or coverage().")
+    refuse("`result` must come from analyze(), paired(), plan(), coverage() or mixed_model().")
   }
   out <- path.expand(out)
-  staging <- open_staging(out)
-  on.exit(unlink(staging, recursive = TRUE, expand = FALSE))
-  write_folder(result, staging)
-  publish(staging, out)
+  exports <- setNames(lapply(unclass(result), csv_bytes), paste0(names(result), ".csv"))
+  publish(out, c(machine_files(result), exports))
   invisible(out)
 }
 

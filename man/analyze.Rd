@@ -23,7 +23,8 @@ analyze(
   margin = NULL,
   target = NULL,
   contrasts = NULL,
-  pooled = TRUE
+  pooled = TRUE,
+  formula = NULL
 )
 }
 \arguments{
@@ -62,6 +63,8 @@ all metrics or named by metric.}
 \item{contrasts}{A named list of weights, each named by model and summing to 0.}
 
 \item{pooled}{Whether to fit \code{bayes_pooled}, the one method that needs a sampler.}
+
+\item{formula}{An lme4 formula to fit as well. See \code{\link[=mixed_model]{mixed_model()}}.}
 }
 \value{
 A \code{varsplit_analysis}: a list of data frames, among them \code{estimates}, \code{design},

@@ -10,7 +10,7 @@ save_results(result, out)
 report(result, file = "report.pdf", command = "varsplit")
 }
 \arguments{
-\item{result}{A result of \code{\link[=analyze]{analyze()}}, \code{\link[=paired]{paired()}}, \code{\link[=plan]{plan()}} or \code{\link[=coverage]{coverage()}}.}
+\item{result}{A result of \code{\link[=analyze]{analyze()}}, \code{\link[=paired]{paired()}}, \code{\link[=plan]{plan()}}, \code{\link[=coverage]{coverage()}} or \code{\link[=mixed_model]{mixed_model()}}.}
 
 \item{out}{The folder to write to.}
 
@@ -22,9 +22,10 @@ report(result, file = "report.pdf", command = "varsplit")
 The path written, invisibly.
 }
 \description{
-\code{save_results()} writes one CSV file for each table, and \code{result.json}. It replaces an earlier
-result in that folder and touches no other file. \code{report()} renders such a folder with the
-\code{varsplit} command, which comes with the Python package.
+\code{save_results()} writes one CSV file for each table, their exact copy in \code{tables.json}, and
+\code{result.json}. It replaces an earlier result in that folder once the new one is complete, and
+touches no other file. \code{report()} renders such a folder with the \code{varsplit} command, which
+comes with the Python package.
 }
 \examples{
 fit <- analyze(example_runs(), metrics = "f1", pooled = FALSE)

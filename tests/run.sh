@@ -14,6 +14,9 @@ step ruff
 ruff check .
 ruff format --check .
 
+step "pip check"
+python -m pip check
+
 step mypy
 mypy
 

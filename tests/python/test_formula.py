@@ -1,3 +1,6 @@
+import signal
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +26,19 @@ def test_a_balanced_nested_formula_is_the_anova_of_sample_means(runs):
     np.testing.assert_allclose(marginal.upper - marginal.estimate, half, rtol=1e-3)
     within = runs.groupby(["amount", "sample"])["top 1"].var().mean()
     assert fit.variances.variance.iloc[-1] == pytest.approx(within, rel=1e-4)
-    assert type(fit.models["all"]).__module__.startswith("pymer4")
+
+
+def test_factors_have_lme4s_own_coding_in_the_tables_and_in_pymer4s_model():
+    runs = pd.read_csv(Path(__file__).with_name("cases") / "random_slope.csv")[::-1]
+    fit = varsplit.mixed_model(runs, "y ~ model + (model | sample)")
+    assert fit.coefficients.term.tolist() == ["(Intercept)", "modelb"]
+    assert fit.coefficients.estimate[1] == pytest.approx(0.9381, abs=1e-4)
+    assert fit.variances.variance[1] == pytest.approx(1.3278, abs=1e-3)
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    model = fit.models["all"]
+    assert signal.signal(signal.SIGINT, handler) is signal.SIG_IGN
+    assert type(model).__module__.startswith("pymer4")
+    np.testing.assert_allclose(model.params["estimate"], fit.coefficients.estimate, rtol=1e-6)
 
 
 def test_an_amount_inside_a_function_is_a_number(runs, tmp_path, pdf_text):

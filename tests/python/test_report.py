@@ -63,10 +63,12 @@ def test_labels_stay_plain_text_everywhere(make_runs, tmp_path, pdf_text):
     assert "'=1+1" in set(pd.read_csv(out / "estimates.csv").model)
 
 
-def test_a_label_that_no_font_can_draw_is_named(make_runs, tmp_path, monkeypatch):
-    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
-    fit = varsplit.analyze(make_runs({"模型": 0, "B": 1}, amounts=[1]), "y")
-    with pytest.warns(UserWarning, match="No installed font can draw '模型'"):
+def test_a_label_that_no_font_can_draw_is_named(make_runs, tmp_path):
+    label = "x\U00016fe1"
+    if len(subprocess.check_output(["fc-list", ":charset=16fe1"])):
+        pytest.skip("an installed font has this character")
+    fit = varsplit.analyze(make_runs({label: 0, "B": 1}, amounts=[1]), "y")
+    with pytest.warns(UserWarning, match=f"No installed font can draw '{label}'"):
         fit.report(tmp_path / "report.pdf")
 
 

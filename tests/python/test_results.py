@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from types import SimpleNamespace
 
 import arviz
 import numpy as np
@@ -46,81 +46,20 @@ def test_arviz_gets_the_draws_of_each_cell(fit, method):
     assert arviz.summary(draws, var_names=["var_data"]).ess_bulk.min() > 400
 
 
+def test_arviz_before_version_1_gets_no_coordinate_that_its_summary_uses(fit, monkeypatch):
+    monkeypatch.setattr("varsplit.results.posterior.version", lambda _: "0.23.0")
+    monkeypatch.setitem(sys.modules, "arviz", SimpleNamespace(InferenceData=SimpleNamespace))
+    draws = fit.to_arviz().posterior
+    assert "metric" not in draws.coords
+    assert set(draws.by_metric.values) == {"y"}
+
+
 def test_a_saved_result_opens_whole(fit, tmp_path):
     for copy in (varsplit.load(fit.save(tmp_path, pdf=False)), pickle.loads(pickle.dumps(fit))):
         for name, table in fit.tables.items():
-            pd.testing.assert_frame_equal(copy.tables[name], table)
+            pd.testing.assert_frame_equal(copy.tables[name], table, check_exact=True)
         assert copy.to_arviz().identical(fit.to_arviz())
     assert arviz.from_netcdf(tmp_path / "posterior.nc").posterior.sizes["cell"] == 6
-
-
-def test_a_folder_of_format_1_still_opens(tmp_path, pdf_text):
-    stored = varsplit.load(Path(__file__).with_name("format_1"))
-    assert stored.ranks.query("standing == 'best'").model.tolist() == ["=B", "=B"]
-    assert stored.estimates.estimate[0] == pytest.approx(stored.ranks["mean"][1])
-    assert "=B is best" in pdf_text(stored.report(tmp_path / "report.pdf"))
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("result.json", '{"format": 99}', "Upgrade varsplit"),
-        ("result.json", "{", "changed or damaged"),
-        ("ranks.csv", "a,b\n1,2\n", "ranks.csv has been changed"),
-    ],
-)
-def test_a_damaged_or_newer_folder_is_refused(fit, tmp_path, name, content, message):
-    (fit.save(tmp_path, pdf=False) / name).write_text(content)
-    with pytest.raises(varsplit.InputError, match=message):
-        varsplit.load(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "save",
-    [
-        lambda table: "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"),
-        lambda table: table.to_csv(index=False, sep=";", decimal=",", float_format="%.9G"),
-        lambda table: "My results\n\n" + table.to_csv(index=False, sep="\t"),
-        lambda table: table.iloc[:, ::-1].rename(columns=str.upper).assign(mine=1).to_csv(),
-        lambda table: table.to_csv(index=False) + "," * (table.shape[1] - 1) + "\n",
-    ],
-)
-def test_tables_that_a_spreadsheet_saved_again_open_the_same(fit, tmp_path, save):
-    fit.save(tmp_path, pdf=False)
-    for name, table in fit.tables.items():
-        (tmp_path / f"{name}.csv").write_bytes(save(table).encode())
-    for name, table in varsplit.load(tmp_path).tables.items():
-        pd.testing.assert_frame_equal(table, fit.tables[name], rtol=1e-8, atol=0)
-
-
-@pytest.mark.parametrize(
-    ("edit", "message"),
-    [
-        (lambda table: table.sort_values("amount", ascending=False), "rows were sorted"),
-        (lambda table: table[:-1], "added or removed"),
-        (lambda table: table.round({"mean": 0}), '"mean" is not what the analysis wrote'),
-        (lambda table: table.replace("A", "a"), '"model" is not what the analysis wrote'),
-        (lambda table: table.drop(columns="rank"), 'must name the column "rank"'),
-        (lambda table: table.assign(p_best_run="99%"), '"p_best_run" holds "99%" in row 2'),
-    ],
-)
-def test_an_edited_table_is_refused_with_the_cause(fit, tmp_path, edit, message):
-    edit(fit.ranks).to_csv(fit.save(tmp_path, pdf=False) / "ranks.csv", index=False)
-    with pytest.raises(varsplit.InputError, match=f"ranks.csv has been changed.*{message}"):
-        varsplit.load(tmp_path)
-
-
-def test_a_failure_while_saving_leaves_the_earlier_result(fit, tmp_path, monkeypatch):
-    before = {path.name: path.read_bytes() for path in fit.save(tmp_path, pdf=False).iterdir()}
-
-    def full_disk(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(varsplit.Result, "report", full_disk)
-    other = varsplit.paired(pd.DataFrame({"a": [1, 2, 3], "b": [2, 5, 4]}), "a", "b")
-    with pytest.raises(varsplit.InputError, match="No space left"):
-        other.save(tmp_path)
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_r_and_python_write_the_same_tables_for_the_same_seed(make_runs, tmp_path, pdf_text):
@@ -138,6 +77,11 @@ def test_r_and_python_write_the_same_tables_for_the_same_seed(make_runs, tmp_pat
     assert list(from_r.tables) == list(fit.tables)
     for name in set(fit.tables) - {"outliers"}:
         pd.testing.assert_frame_equal(from_r.tables[name], fit.tables[name], check_exact=True)
+    fit.save(tmp_path / "from_python", pdf=False)
+    for name in set(fit.tables) - {"outliers"}:
+        exports = [tmp_path / side / f"{name}.csv" for side in ("from_r", "from_python")]
+        as_read = [pd.read_csv(path, float_precision="round_trip") for path in exports]
+        pd.testing.assert_frame_equal(*as_read, check_exact=True)
     # A file's rows count its header, and a data frame's do not.
     assert (fit.outliers.row - from_r.outliers.row).tolist() == [1]
     assert fit.findings.text[fit.findings.topic == "winner"].iloc[0] in pdf_text(

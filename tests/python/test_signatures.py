@@ -9,10 +9,9 @@ import varsplit
 from typer.main import get_command
 from varsplit.cli.commands import app
 
-VERBS = ["analyze", "paired", "plan", "coverage"]
+COMMANDS = ["analyze", "paired", "plan", "coverage"]
+VERBS = [*COMMANDS, "mixed_model"]
 REQUIRED = "<required>"
-
-ONLY_IN_PYTHON = {"analyze": {"formula": None}}
 
 # The command's options are repeated, so their names are singular. It also writes files.
 PLURALS = {"metric": "metrics", "contrast": "contrasts", "candidate": "candidates"}
@@ -43,11 +42,10 @@ def python_defaults(verb):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_r_has_pythons_arguments_and_defaults_in_the_same_order(verb, r_defaults):
-    expected = [*r_defaults[verb].items(), *ONLY_IN_PYTHON.get(verb, {}).items()]
-    assert list(python_defaults(verb).items()) == expected
+    assert list(python_defaults(verb).items()) == list(r_defaults[verb].items())
 
 
-@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("verb", COMMANDS)
 def test_the_command_has_pythons_arguments_and_defaults(verb):
     expected = python_defaults(verb)
     names = {"table": next(iter(expected))}

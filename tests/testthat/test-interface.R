@@ -51,7 +51,11 @@ test_that("saving replaces an earlier result and nothing else", {
   save_results(paired(sleep, "1", method = "group", metric = "extra", unit = "ID"), out)
   expect_setequal(
     list.files(out),
-    c("runs.csv", "tests.csv", "differences.csv", "findings.csv", "result.json")
+    c(
+      "runs.csv",
+      paste0(c("tests", "differences", "findings"), ".csv"),
+      c("result.json", "tables.json", "result.sha256")
+    )
   )
 })
 

@@ -14,11 +14,13 @@ _RENAMED = {
 
 
 def main() -> None:
-    from varsplit.cli.commands import app
-
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
+        from varsplit.cli.commands import app
+
         app(prog_name="varsplit")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (InputError, SetupError) as error:
         print(f"Error: {_as_options(str(error))}", file=sys.stderr)
         sys.exit(2)

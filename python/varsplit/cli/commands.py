@@ -12,6 +12,8 @@ from typer import Argument, Option
 
 import varsplit
 from varsplit.cli import options as o
+from varsplit.rbridge import R
+from varsplit.report import DRAWING
 
 app = typer.Typer(
     help="Compare trained models, and split their scatter into data and training variance.",
@@ -39,6 +41,10 @@ def _options(
 def _run(verb: str, arguments: dict[str, Any]) -> None:
     _collect_garbage_rarely()
     table, out, no_pdf = (arguments.pop(name) for name in ("table", "out", "no_pdf"))
+    # They get ready while this process loads pandas and reads the table.
+    R.start()
+    if out is not None and not no_pdf:
+        DRAWING.start()
     for name, parse in {"scale": str, "margin": float, "target": float}.items():
         if name in arguments:
             arguments[name] = o.per_metric(arguments[name], name, parse)
@@ -52,7 +58,7 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
 
 
 def _collect_garbage_rarely() -> None:
-    """Spare a short process its scans of the many lasting objects of imports and figures."""
+    """Spare a short process its scans of the many lasting objects of its imports."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
@@ -288,6 +294,7 @@ def report(
 ) -> None:
     """Draw the PDF of a result folder. This needs no R."""
     _collect_garbage_rarely()
+    DRAWING.start()
     print(varsplit.load(folder).report(pdf or folder / "report.pdf"))
 
 

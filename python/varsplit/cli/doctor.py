@@ -8,8 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from varsplit.errors import SetupError
-from varsplit.rbridge import bridge
-from varsplit.verbs import mixed
+from varsplit.rbridge import FORMULA_PACKAGES, R_PACKAGES, R, pymer
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 
@@ -18,12 +17,13 @@ def examine() -> bool:
     """Print each feature's state, and say whether the main job can run."""
     features = {
         "Reading tables": (["pandas", "pyarrow", "python-calamine"], (), "."),
-        "Analysis": (["rpy2", "xarray", "h5netcdf"], ("base", *bridge.R_PACKAGES), "."),
+        "Analysis": (["rpy2", "xarray", "h5netcdf"], ("base", *R_PACKAGES), "."),
         "PDF reports": (["matplotlib", "typst"], (), "."),
         "Training (optional)": (["torch", "scikit-learn", "scipy", "numba"], (), ".[train]"),
         "Clusters (optional)": (["distributed"], (), ".[cluster]"),
         "ArviZ (optional)": (["arviz"], (), ".[arviz]"),
-        "Formulas (optional)": (list(mixed.PYTHON_PACKAGES), mixed.R_PACKAGES, ".[formula]"),
+        "Formulas (optional)": ([], FORMULA_PACKAGES, "."),
+        "pymer4 (optional)": (list(pymer.PYTHON_PACKAGES), pymer.R_PACKAGES, ".[formula]"),
     }
     table = Table("Feature", "State", "Details", box=None, pad_edge=False)
     table.add_row("varsplit", "ok", f"{version('varsplit')} on Python {platform.python_version()}")
@@ -53,9 +53,7 @@ def _python(packages: list[str], extra: str) -> tuple[list[str], list[str]]:
 
 def _r(packages: tuple[str, ...]) -> tuple[list[str], list[str]]:
     try:
-        bridge.require_r_packages(packages)
+        versions = R.call("package_versions", packages)
     except SetupError as error:
         return [], [str(error)]
-    return [
-        f"{'R' if name == 'base' else name} {bridge.r_package_version(name)}" for name in packages
-    ], []
+    return [f"{'R' if name == 'base' else name} {number}" for name, number in versions.items()], []

@@ -1,7 +1,6 @@
 """Turn stored jobs into the table of runs, and that into the result folder."""
 
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from varsplit.errors import InputError, SetupError
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.store import Store
 from varsplit.experiment.trainer import Trainer
-from varsplit.results.folder import SECTIONS, with_tables
+from varsplit.results.machine_copy import as_stored
 from varsplit.tables.read import Table
 from varsplit.verbs.inference import analyze
 from varsplit.verbs.result import Result
@@ -44,7 +43,7 @@ def runs_table(jobs: Sequence[Job], trainer: Trainer, store: Store) -> pd.DataFr
 
 
 def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: Store) -> Result:
-    from varsplit.report import stored_sections
+    from varsplit.report.drawing import stored_sections
 
     path = store.folder.parent / RUNS
     if not (runs.status == "done").any():
@@ -61,10 +60,7 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
     def artefact(row: int, name: str) -> bytes:
         return store.artefact(jobs[row].key, name)
 
-    if own := trainer.tables(runs, artefact):
-        about, tables, files = with_tables(result.about, own)
-        tables, files = {**result.tables, **tables}, {**result.files, **files}
-        result = replace(result, about=about, tables=tables, files=files)
+    result = replace(result, tables={**result.tables, **as_stored(trainer.tables(runs, artefact))})
 
     def blocks() -> Iterator[dict[str, Any]]:
         yield from _failures(runs)
@@ -75,12 +71,12 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
         f"{count:,} of {len(runs):,} runs {state}; they are listed below."
         for state, count in lost.items()
     ]
-    sections = {
+    sections: dict[str, list[Any]] = {
         "answers": trainer.answers(result),
         "cautions": [*trainer.cautions(runs), *cautions],
         "blocks": stored_sections(result, blocks),
     }
-    return replace(result, files={**result.files, SECTIONS: json.dumps(sections).encode()})
+    return replace(result, study_sections=sections)
 
 
 def _failures(runs: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ from varsplit.report import comparisons, curves, tables
 from varsplit.report.document import Block, back, bullets, figures, front, heading, paragraph
 from varsplit.report.formula import formula_tables
 from varsplit.report.views import View, split_views
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 FIGURES = {
     "curves": curves.CURVES,
@@ -19,7 +19,7 @@ FIGURES = {
 }
 
 
-def blocks(result: Result) -> Iterator[Block]:
+def blocks(result: Contents) -> Iterator[Block]:
     views = split_views(result)
     level = f"{100 * result.about['settings']['level']:g}%"
     findings = result.findings

@@ -19,7 +19,7 @@ from varsplit.report.style import (
     wrapped,
 )
 from varsplit.report.views import View, key_columns, split_views
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 
 def _draw(views: Sequence[View]) -> Figure:
@@ -39,7 +39,7 @@ def _draw(views: Sequence[View]) -> Figure:
     return figure
 
 
-def blocks(result: Result) -> Iterator[Block]:
+def blocks(result: Contents) -> Iterator[Block]:
     yield from front(result, "How well the intervals cover")
     caption = "Simulated coverage, with two standard errors each way. The line is the stated level."
     yield from figures(FIGURES["coverage"], split_views(result), caption)

@@ -17,10 +17,9 @@ import typst
 from matplotlib.figure import Figure
 
 from varsplit.errors import InputError
-from varsplit.report.forks import run_in_forks
 from varsplit.report.style import Chart
 from varsplit.report.views import View
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 Block: TypeAlias = dict[str, Any]
 Columns: TypeAlias = dict[str, Iterable[str]]
@@ -99,7 +98,7 @@ def figures(chart: Chart, views: Sequence[View], caption: str) -> Iterator[Block
         }
 
 
-def front(result: Result, title: str) -> Iterator[Block]:
+def front(result: Contents, title: str) -> Iterator[Block]:
     source = result.about["input"]
     yield {"kind": "title", "text": title, "subtitle": source["name"] if source else "Simulated"}
     for name, paragraphs in result.front_page():
@@ -112,7 +111,7 @@ def front(result: Result, title: str) -> Iterator[Block]:
             yield paragraph(paragraphs[0], lead=name)
 
 
-def back(result: Result) -> Iterator[Block]:
+def back(result: Contents) -> Iterator[Block]:
     """Give the methods, and what it takes to repeat the result."""
     about = result.about
     yield heading("Methods")
@@ -139,11 +138,18 @@ def _plain(value: object) -> str:
     return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
 
 
-def rendered(blocks: Iterable[Block]) -> list[Block]:
+def _in_turn(tasks: Sequence[Callable[[], str]]) -> list[str]:
+    return [task() for task in tasks]
+
+
+def rendered(
+    blocks: Iterable[Block],
+    run: Callable[[Sequence[Callable[[], str]]], Iterable[str]] = _in_turn,
+) -> list[Block]:
     """Give the blocks as plain data. A figure, or a function that draws one, becomes SVG text."""
     plain = list(blocks)
     drawn = [block for block in plain if "figure" in block]
-    texts = run_in_forks([partial(_svg, block.pop("figure")) for block in drawn])
+    texts = run([partial(_svg, block.pop("figure")) for block in drawn])
     for block, text in zip(drawn, texts, strict=True):
         block["svg"] = text
     return plain

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from matplotlib import font_manager
 
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 BASE_FONT = "DejaVu Sans"
 
@@ -45,7 +45,7 @@ def _drawable(path: str, characters: set[str]) -> set[str]:
     return {char for char in characters if font.scalable and font.get_char_index(ord(char))}
 
 
-def labels_of(result: Result) -> Iterator[str]:
+def labels_of(result: Contents) -> Iterator[str]:
     yield (result.about["input"] or {}).get("name", "")
     for table in result.tables.values():
         for name, column in table.items():

@@ -1,9 +1,8 @@
-"""Share work among forked copies of this process, which need no imports and no pickled input."""
+"""Share work among forked copies of the drawing process, which need no imports or pickles."""
 
 import multiprocessing
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -21,7 +20,7 @@ def run_in_forks(tasks: Sequence[Callable[[], str]]) -> list[str]:
         return [task() for task in tasks]
     context = multiprocessing.get_context("fork")
     with warnings.catch_warnings():
-        # The threads that Python counts are the idle pools of BLAS and Arrow, which survive a fork.
+        # The threads that Python counts are idle: BLAS's, Arrow's and the sidecar's watch.
         warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
         with ProcessPoolExecutor(forks, context, _tasks.extend, (tasks,)) as pool:
             return list(pool.map(_run, range(len(tasks))))
@@ -32,9 +31,7 @@ def _run(index: int) -> str:
 
 
 def _usable_cores() -> int:
-    # Another thread might hold a lock, which the fork would wait on for ever.
-    alone = threading.active_count() == 1 and multiprocessing.parent_process() is None
-    if sys.platform != "linux" or not alone:
+    if sys.platform != "linux":
         return 1
     limit = os.environ.get("MC_CORES", "")
     return min(len(os.sched_getaffinity(0)), int(limit) if limit.isdecimal() else MOST_FORKS)

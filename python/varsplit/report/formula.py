@@ -6,18 +6,18 @@ from varsplit.report.document import Block, Columns, back, front, table
 from varsplit.report.numbers import intervals, label, number, p_value
 from varsplit.report.style import Chart
 from varsplit.report.views import key_columns
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 FIGURES: dict[str, Chart] = {}
 
 
-def blocks(result: Result) -> Iterator[Block]:
+def blocks(result: Contents) -> Iterator[Block]:
     yield from front(result, "A mixed model")
     yield from formula_tables(result)
     yield from back(result)
 
 
-def formula_tables(result: Result) -> Iterator[Block]:
+def formula_tables(result: Contents) -> Iterator[Block]:
     left = len(result.about["by"]) + 1
     rows = result.anova
     columns: Columns = {

@@ -19,7 +19,7 @@ from varsplit.report.style import (
     whiskers,
 )
 from varsplit.report.views import LIMITS, View, split_views
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 
 def _draw(views: Sequence[View]) -> Figure:
@@ -49,7 +49,7 @@ def _draw(views: Sequence[View]) -> Figure:
     return figure
 
 
-def blocks(result: Result) -> Iterator[Block]:
+def blocks(result: Contents) -> Iterator[Block]:
     yield from front(result, "Paired tests")
     caption = "Each pair's difference, and the two paired estimates with their intervals."
     yield from figures(FIGURES["paired"], split_views(result), caption)

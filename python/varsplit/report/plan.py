@@ -8,7 +8,7 @@ from varsplit.report.document import Block, Columns, back, figures, front, table
 from varsplit.report.numbers import label, number, percent
 from varsplit.report.style import COLOURS, Chart, panel_grid, wrapped
 from varsplit.report.views import View, key_columns, split_views
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 
 def _draw(views: Sequence[View]) -> Figure:
@@ -36,7 +36,7 @@ def _draw(views: Sequence[View]) -> Figure:
     return figure
 
 
-def blocks(result: Result) -> Iterator[Block]:
+def blocks(result: Contents) -> Iterator[Block]:
     yield from front(result, "The cheapest design")
     rows = result.plan
     power = "power" in result.about["settings"]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from varsplit.report.numbers import label
-from varsplit.verbs.result import Result
+from varsplit.results.contents import Contents
 
 CELL = ["model", "amount"]
 LIMITS = ["estimate", "lower", "upper"]
@@ -58,13 +58,13 @@ class View:
         return list(findings.text[findings.topic.isin(topics)])
 
 
-def key_columns(result: Result, rows: pd.DataFrame) -> dict[str, Iterable[str]]:
+def key_columns(result: Contents, rows: pd.DataFrame) -> dict[str, Iterable[str]]:
     """Give the columns that say which analysis each row is of. A space keeps their names apart."""
     names = [name for name in (*result.about["by"], "metric") if name in rows]
     return {f"{name} ": list(map(label, rows[name])) for name in names}
 
 
-def split_views(result: Result) -> list[View]:
+def split_views(result: Contents) -> list[View]:
     first = next(iter(result.tables.values()))
     keys = [name for name in ("metric", *result.about["by"]) if name in first]
     keys = [name for name in keys if first[name].notna().any()]

@@ -1,8 +1,9 @@
 """Posterior draws in ArviZ's layout."""
 
+import io
+import re
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,21 @@ from varsplit.errors import SetupError
 if TYPE_CHECKING:
     from xarray import DataTree
 
-FILES = {"bayes": "posterior.nc", "bayes_pooled": "posterior_pooled.nc"}
+
+def file_name(method: str) -> str:
+    """Give the file of a method's draws.
+
+    Examples
+    --------
+    >>> [file_name(method) for method in ("bayes", "bayes_pooled", "other")]
+    ['posterior.nc', 'posterior_pooled.nc', 'posterior-other.nc']
+    """
+    return re.sub("^-bayes", "", f"-{method}").join(("posterior", ".nc"))
+
+
+def method_of(name: str) -> str | None:
+    match = re.fullmatch(r"posterior(.*)\.nc", name)
+    return match and re.sub("^bayes-", "", f"bayes{match[1]}")
 
 
 def posterior_tree(
@@ -41,11 +56,18 @@ def posterior_tree(
     return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords)})
 
 
-def read_posterior(path: Path) -> "DataTree":
+def netcdf_bytes(tree: "DataTree") -> bytes:
+    # In memory, since HDF5 crashes the process when a disk fills.
+    file = io.BytesIO()
+    tree.to_netcdf(file, engine="h5netcdf")
+    return file.getvalue()
+
+
+def parse_netcdf(content: bytes) -> "DataTree":
     import xarray as xr
 
-    with xr.open_datatree(path, engine="h5netcdf") as tree:
-        return tree.load()
+    with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as tree:
+        return xr.DataTree.from_dict({"posterior": tree["posterior"].to_dataset().load()})
 
 
 def for_arviz(tree: "DataTree") -> Any:
@@ -57,4 +79,5 @@ def for_arviz(tree: "DataTree") -> Any:
         raise SetupError("ArviZ is not installed: run pip install arviz.") from None
     import arviz
 
-    return arviz.InferenceData.from_datatree(tree)
+    # Their summary() has a coordinate "metric" of its own.
+    return arviz.InferenceData(posterior=tree["posterior"].to_dataset().rename(metric="by_metric"))

@@ -3,11 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from varsplit.rbridge.bridge import call
 from varsplit.tables.read import TableLike
-from varsplit.verbs.fetch import fetch, run_verb
-from varsplit.verbs.mixed import fit_formula
-from varsplit.verbs.opening import opened
+from varsplit.verbs.fetch import run_verb
 from varsplit.verbs.result import Result
 
 Names: TypeAlias = str | Sequence[str]
@@ -89,15 +86,7 @@ def analyze(
     >>> fit.ranks.query("amount == 1 and model == 'Standard'").standing.item()
     'behind'
     """
-    options = _options(locals(), "runs", "formula")
-    if formula is None:
-        return run_verb("analyze", runs, options)
-    with opened(runs, {**options, "formula": formula}) as table:
-        roles = {"model": model, "amount": amount, "sample": sample, "init": init}
-        # The analysis forks, which is far cheaper before pymer4 has filled R's memory.
-        analysis = call("analyze", table, **options)
-        mixed, models = fit_formula(table, formula, by, [*filter(None, roles.values())], level)
-        return fetch(call("with_formula", analysis, mixed), models)
+    return run_verb("analyze", runs, _options(locals(), "runs"))
 
 
 def paired(

@@ -1,29 +1,29 @@
 """The result of every verb: tables, findings, and ways to keep and show them."""
 
 import html
-import json
 import os
 import shutil
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from varsplit.errors import InputError
+from varsplit.files import write_atomically
+from varsplit.report import DRAWING
 from varsplit.results import posterior
-from varsplit.results.folder import SECTIONS, read_folder
+from varsplit.results.contents import Contents
+from varsplit.results.folder import REPORT, RESULT_FOLDER, Posteriors, folder_files, read_folder
+from varsplit.results.format_1 import is_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from xarray import DataTree
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Contents):
     """Result tables, each also an attribute: ``fit.estimates``, ``fit.ranks`` and so on.
 
     Attributes
@@ -33,7 +33,8 @@ class Result:
     about : mapping
         The input's name and hash, its columns' roles, the settings and the versions.
     models : mapping
-        The pymer4 models behind a formula, by the label of their `by` group.
+        A formula's pymer4 models, by the label of their `by` group. Each is fitted when it is
+        first asked for, in an R that then starts inside this process.
 
     Examples
     --------
@@ -43,38 +44,8 @@ class Result:
     ['metric', 'model', 'amount', 'quantity', 'method']
     """
 
-    about: Mapping[str, Any]
-    tables: Mapping[str, pd.DataFrame]
-    files: Mapping[str, bytes]
-    posteriors: Mapping[str, Callable[[], "DataTree"]] = field(default_factory=dict)
+    posteriors: Posteriors = field(default_factory=dict)
     models: Mapping[str, Any] = field(default_factory=dict)
-
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        tables = self.__dict__.get("tables", {})
-        if name not in tables:
-            raise AttributeError(f"This result has no table {name!r}. It has: {', '.join(tables)}.")
-        return tables[name]  # type: ignore[no-any-return]
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.tables]
-
-    def front_page(self) -> Iterator[tuple[str | None, list[str]]]:
-        """Give the findings of the report's first page, as headings with their paragraphs."""
-        page = self.about["front_page"]
-        yield from map(tuple, self.sections("answers"))
-        yield "The networks" if self.sections("answers") else None, page["design"]
-        for answer in page["answers"]:
-            yield answer["heading"], answer["text"]
-        if cautions := [*self.sections("cautions"), *page["cautions"]]:
-            yield "Cautions", cautions
-
-    def sections(self, part: str) -> list[Any]:
-        """Give the "answers", the "cautions" or the report "blocks" that a study added."""
-        return list(self._sections.get(part, []))
-
-    @cached_property
-    def _sections(self) -> dict[str, list[Any]]:
-        return dict(json.loads(self.files.get(SECTIONS, "{}")))
 
     def __str__(self) -> str:
         width = min(shutil.get_terminal_size().columns, 100)
@@ -107,10 +78,22 @@ class Result:
         return "Tables: " + ", ".join(name for name, table in self.tables.items() if len(table))
 
     def report(self, path: str | os.PathLike[str] = "report.pdf") -> Path:
-        """Write the PDF report, and give its path."""
-        from varsplit.report import write_report
+        """Write the PDF report, and give its path. It replaces no file but an earlier report."""
+        path = Path(path).expanduser()
+        if path.name == REPORT and path.with_name(RESULT_FOLDER.manifest).is_file():
+            RESULT_FOLDER.publish(path.parent, [(REPORT, self._pdf())], add=True)
+        elif path.is_file() and path.stat().st_size and not is_report(path):
+            raise InputError(
+                f'"{path}" exists, and is not a report of varsplit\'s. Move it away, or choose '
+                "another name."
+            )
+        else:
+            write_atomically(path, self._pdf())
+        return path
 
-        return write_report(self, Path(path).expanduser())
+    def _pdf(self) -> bytes:
+        contents = Contents(self.about, self.tables, self.study_sections)
+        return bytes(DRAWING.call("report_pdf", contents))
 
     def figure(self, name: str, **where: str) -> "Figure":
         """Draw one of the report's figures.
@@ -123,7 +106,7 @@ class Result:
         **where
             The metric or `by` groups to keep, such as ``metric="f1"``. The default is all.
         """
-        from varsplit.report import draw_figure
+        from varsplit.report.drawing import draw_figure
 
         return draw_figure(self, name, where)
 
@@ -140,22 +123,17 @@ class Result:
         An earlier result in the folder is replaced only when the new one is complete. No other
         file there is touched.
         """
-        from varsplit.rbridge.bridge import call
-
         out = Path(out).expanduser()
-        staging = Path(call("open_staging", out)[0])
-        try:
-            for name, content in self.files.items():
-                (staging / name).write_bytes(content)
-            for method, tree in self.posteriors.items():
-                tree().to_netcdf(staging / posterior.FILES[method], engine="h5netcdf")
+        if pdf:
+            RESULT_FOLDER.check_free(out, [REPORT])
+            DRAWING.start()
+
+        def files() -> Iterator[tuple[str, bytes]]:
+            yield from folder_files(self, self.posteriors)
             if pdf:
-                self.report(staging / "report.pdf")
-            call("publish", staging, out)
-        except OSError as error:
-            raise InputError(f"Cannot write to {out}: {error.strerror or error}.") from None
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+                yield REPORT, self._pdf()
+
+        RESULT_FOLDER.publish(out, files())
         return out
 
 
@@ -170,10 +148,5 @@ def load(folder: str | os.PathLike[str]) -> Result:
     ...     load(result.save(folder, pdf=False)).coverage.equals(result.coverage)
     True
     """
-    folder = Path(folder).expanduser().absolute()
-    posteriors = {
-        method: partial(posterior.read_posterior, folder / name)
-        for method, name in posterior.FILES.items()
-        if (folder / name).exists()
-    }
-    return Result(*read_folder(folder), posteriors)
+    contents, posteriors = read_folder(Path(folder).expanduser().absolute())
+    return Result(contents.about, contents.tables, contents.study_sections, posteriors)

@@ -15,16 +15,16 @@ import pandas as pd
 from varsplit.dynamics.monitoring.monitor import Monitor
 from varsplit.dynamics.monitoring.traces import trace
 from varsplit.dynamics.records.record import Record, read_record
-from varsplit.errors import InputError
-from varsplit.files import write_atomically
 from varsplit.report import document
 from varsplit.report.fonts import font_families
 from varsplit.report.numbers import number, observed
 from varsplit.report.style import house_style
 from varsplit.results.csvs import csv_bytes
-from varsplit.results.folder import ABOUT
+from varsplit.results.folder import ABOUT, REPORT
+from varsplit.results.format_1 import is_report
+from varsplit.results.publish import FolderKind
 
-TABLE, REPORT = "monitor.csv", "report.pdf"
+TABLE = "monitor.csv"
 _MOST_FIGURES = 12
 
 
@@ -115,27 +115,27 @@ class Monitored:
     def save(self, out: str | os.PathLike[str], *, pdf: bool = True) -> Path:
         """Write ``monitor.csv`` and ``report.pdf``, over an earlier monitor's and no others."""
         out = Path(out).expanduser()
-        _check_free(out)
+        _FOLDER.check_free(out, [TABLE, *[REPORT] * pdf])
         files = {TABLE: csv_bytes(self.table)}
         if pdf:
             families = font_families([self.record.name, *self.table.columns])
             with house_style(families):
                 files[REPORT] = document.compile_pdf(document.rendered(self._blocks()), families)
-        for name, content in files.items():
-            write_atomically(out / name, content)
-        if not pdf:
-            (out / REPORT).unlink(missing_ok=True)
+        _FOLDER.publish(out, files.items())
         return out
 
 
-def _check_free(out: Path) -> None:
-    if (out / TABLE).is_file() and not (out / ABOUT).exists():
+def _without_manifest(out: Path) -> Iterator[str]:
+    """Tell an earlier monitor's files by their content."""
+    if (out / TABLE).is_file():
         with (out / TABLE).open("rb") as file:
             if re.fullmatch(rb"sample,time,.*,statistic,alarm\s*", file.readline()):
-                return
-    for name in (TABLE, REPORT):
-        if (out / name).exists():
-            raise InputError(f"{out / name} was not written by a monitor. Choose another `out`.")
+                yield TABLE
+                if is_report(out / REPORT) and not (out / ABOUT).exists():
+                    yield REPORT
+
+
+_FOLDER = FolderKind("monitor.sha256", _without_manifest)
 
 
 def monitor(

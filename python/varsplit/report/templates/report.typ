@@ -2,7 +2,10 @@
 #let ink = rgb("#14456b")
 #let faint = luma(95)
 
-#set document(title: report.blocks.first().text + ": " + report.blocks.first().subtitle)
+#set document(
+  title: report.blocks.first().text + ": " + report.blocks.first().subtitle,
+  keywords: "varsplit",
+)
 #set page(
   paper: "a4",
   margin: (x: 20mm, top: 18mm, bottom: 20mm),

@@ -1,0 +1,39 @@
+"""What a result holds, as plain data: all that the report is drawn from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    """A result's description and tables, and the sections that a study added to its report."""
+
+    about: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame]
+    study_sections: Mapping[str, list[Any]] = field(default_factory=dict)
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        tables = self.__dict__.get("tables", {})
+        if name not in tables:
+            raise AttributeError(f"This result has no table {name!r}. It has: {', '.join(tables)}.")
+        return tables[name]  # type: ignore[no-any-return]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def front_page(self) -> Iterator[tuple[str | None, list[str]]]:
+        """Give the findings of the report's first page, as headings with their paragraphs."""
+        page = self.about["front_page"]
+        yield from map(tuple, self.sections("answers"))
+        yield "The networks" if self.sections("answers") else None, page["design"]
+        for answer in page["answers"]:
+            yield answer["heading"], answer["text"]
+        if cautions := [*self.sections("cautions"), *page["cautions"]]:
+            yield "Cautions", cautions
+
+    def sections(self, part: str) -> list[Any]:
+        """Give the "answers", the "cautions" or the report "blocks" that a study added."""
+        return list(self.study_sections.get(part, []))

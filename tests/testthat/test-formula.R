@@ -1,0 +1,13 @@
+test_that("a formula gives lme4's own fit, alone and beside an analysis", {
+  skip_if_not_installed("lmerTest")
+  skip_if_not_installed("emmeans")
+  runs <- withr::with_seed(171, simulated_runs(c(B = 0, A = 1)))
+  peer <- lme4::lmer(y ~ model + (1 | sample), runs)
+  alone <- mixed_model(runs, y ~ model + (1 | sample))
+  expect_equal(setNames(alone$coefficients$estimate, alone$coefficients$term), lme4::fixef(peer))
+  expect_equal(alone$variances$variance, as.data.frame(lme4::VarCorr(peer))$vcov, tolerance = 1e-5)
+  beside <- analyze(runs, "y", pooled = FALSE, formula = "y ~ model + (1 | sample)")
+  expect_identical(beside$anova, alone$anova)
+  expect_s4_class(attr(beside, "models")$all, "lmerMod")
+  expect_refusal(mixed_model(runs, y ~ model), "random effect")
+})
