@@ -273,6 +273,19 @@ def test_the_command_writes_a_table_and_a_report(command, pdf_text, tmp_path):
 
 def test_other_reports_are_never_replaced(tmp_path):
     (tmp_path / "report.pdf").write_text("mine")
-    with pytest.raises(varsplit.InputError, match="not written by a monitor"):
-        varsplit.monitor(calibrated(), shifted(steps=100)).save(tmp_path, pdf=False)
+    seen = varsplit.monitor(calibrated(), shifted(steps=100))
+    seen.save(seen.save(tmp_path, pdf=False), pdf=False)
+    with pytest.raises(varsplit.InputError, match=r'"report\.pdf", not written by varsplit'):
+        seen.save(tmp_path)
     assert (tmp_path / "report.pdf").read_text() == "mine"
+
+
+def test_a_monitors_folder_is_replaced_without_its_manifest_and_an_analysis_never(tmp_path):
+    seen = varsplit.monitor(calibrated(), shifted(steps=100))
+    (seen.save(tmp_path / "old") / "monitor.sha256").unlink()
+    seen.save(tmp_path / "old", pdf=False)
+    assert {path.name for path in (tmp_path / "old").iterdir()} == {"monitor.csv", "monitor.sha256"}
+    out = varsplit.load(Path(__file__).with_name("format_1_with_report")).save(tmp_path / "study")
+    seen.save(out, pdf=False)
+    assert (out / "report.pdf").exists()
+    assert len(varsplit.load(out).design) == 2

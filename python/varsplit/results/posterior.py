@@ -57,9 +57,15 @@ def posterior_tree(
 
 
 def netcdf_bytes(tree: "DataTree") -> bytes:
-    # In memory, since HDF5 crashes the process when a disk fills.
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    # In memory, since HDF5 crashes the process when a disk fills. And not by to_netcdf(), which
+    # asks the caller's dask cluster for a lock.
     file = io.BytesIO()
-    tree.to_netcdf(file, engine="h5netcdf")
+    with h5netcdf.File(file, "w") as root:
+        store = H5NetCDFStore(root.create_group("posterior"), mode="w", lock=False)
+        tree["posterior"].to_dataset().dump_to_store(store)
     return file.getvalue()
 
 
