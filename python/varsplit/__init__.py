@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from varsplit.dynamics.forecasting.forecaster import Forecaster
     from varsplit.dynamics.forecasting.training import train_forecaster
     from varsplit.dynamics.monitoring.monitor import Monitor
-    from varsplit.dynamics.monitoring.monitored import monitor
-    from varsplit.dynamics.records.record import Record, read_record
+    from varsplit.dynamics.monitoring.replay import monitor
+    from varsplit.dynamics.records.reading import read_record
+    from varsplit.dynamics.records.record import Record
     from varsplit.dynamics.simulation.modal import fit_modes
     from varsplit.dynamics.simulation.simulator import simulate
     from varsplit.experiment.progress import status
@@ -54,12 +55,13 @@ _HOMES = {
     "experiment.runner": ("dry_run", "export", "run"),
     "experiment.progress": ("status",),
     "dynamics.simulation.simulator": ("simulate",),
-    "dynamics.records.record": ("Record", "read_record"),
+    "dynamics.records.record": ("Record",),
+    "dynamics.records.reading": ("read_record",),
     "dynamics.simulation.modal": ("fit_modes",),
     "dynamics.forecasting.forecaster": ("Forecaster",),
     "dynamics.forecasting.training": ("train_forecaster",),
     "dynamics.monitoring.monitor": ("Monitor",),
-    "dynamics.monitoring.monitored": ("monitor",),
+    "dynamics.monitoring.replay": ("monitor",),
 }
 
 

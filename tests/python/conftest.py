@@ -47,6 +47,22 @@ def command():
 
 
 @pytest.fixture(scope="session")
+def limited():
+    """Run a statement in 2 GB of address space, and print the modules that it loaded."""
+
+    def run(statement):
+        script = (
+            "import atexit, resource, sys, varsplit; atexit.register(lambda: print(*sys.modules)); "
+            f"resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31)); {statement}"
+        )
+        # Each thread of a BLAS takes address space.
+        options = {"env": os.environ | {"OMP_NUM_THREADS": "1"}, "timeout": 120, "check": False}
+        return subprocess.run(["python", "-c", script], capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
 def pdf_text():
     def read(path, *options):
         words = ["pdftotext", *options, str(path), "-"]

@@ -1,4 +1,8 @@
+import io
 import pickle
+import resource
+import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -98,7 +102,7 @@ def test_the_papers_rules_and_corrections_follow_their_formulas():
 def test_no_prediction_depends_on_a_later_measurement(network, lead, every):
     monitor, record = calibrated(network, lead, every), shifted(steps=500, stiffness=0.3, at=0.3)
     altered = with_x(record, np.where(np.arange(500) < 300, record["x1"], 0.01))
-    first, second = (monitor.run(own).drop(columns="x1_measured") for own in (record, altered))
+    first, second = (monitor.run(one).drop(columns="x1_measured") for one in (record, altered))
     assert first.alarm[first["sample"] == 290].item()
     assert first["sample"][(first != second).any(axis="columns")].min() == 300 + lead
 
@@ -106,7 +110,7 @@ def test_no_prediction_depends_on_a_later_measurement(network, lead, every):
 def test_readings_that_were_not_taken_are_never_used():
     monitor, record = calibrated(every=3), shifted(steps=300, stiffness=0.3)
     unread = (np.arange(300) > 40) & (np.arange(300) % 3 > 0)
-    first, second = (monitor.run(own) for own in (record, with_x(record, record["x1"] + unread)))
+    first, second = (monitor.run(one) for one in (record, with_x(record, record["x1"] + unread)))
     assert first.x1_prediction.equals(second.x1_prediction)
 
 
@@ -116,12 +120,12 @@ def test_streaming_agrees_with_a_whole_record_and_survives_saving(tmp_path, netw
     # The monitor is saved while this reading is still suspect.
     record = with_spike(record, 199, 20)
 
-    def stream(own, times):
-        return [own.step(record["x1"][t], record["force"][t + 1 : t + 1 + lead]) for t in times]
+    def stream(one, times):
+        return [one.step(record["x1"][t], record["force"][t + 1 : t + 1 + lead]) for t in times]
 
     early = stream(monitor, range(200))
     restored = Monitor.load(monitor.save(tmp_path / "monitor.pt"))
-    late, again = (stream(own, range(200, 300 - lead)) for own in (monitor, restored))
+    late, again = (stream(one, range(200, 300 - lead)) for one in (monitor, restored))
     assert pd.DataFrame(late).map(np.sum).equals(pd.DataFrame(again).map(np.sum))
     assert np.isnan(early[30].prediction).all()
     steps, table = (early + late)[31:], monitor.run(record)
@@ -162,13 +166,13 @@ def with_spike(record, at, size, length=1):
 def test_outliers_leave_no_lasting_harm(network, lead, stiffness, size, length):
     monitor, record = calibrated(network, lead), shifted(steps=3000, stiffness=stiffness, at=0.2)
     clean, spiked = (
-        monitor.run(own).set_index("sample")
-        for own in (record, with_spike(record, 2000, size, length))
+        monitor.run(one).set_index("sample")
+        for one in (record, with_spike(record, 2000, size, length))
     )
     for part, slack in [(slice(2001 + length + lead, 2050), 2), (slice(2050, None), 1.05)]:
         usual, found = clean.loc[part], spiked.loc[part]
         assert squared_error(found, "prediction") < slack * squared_error(usual, "prediction")
-        widths = [(own.x1_upper - own.x1_lower).mean() for own in (usual, found)]
+        widths = [(one.x1_upper - one.x1_lower).mean() for one in (usual, found)]
         assert widths[1] < slack * widths[0]
 
 
@@ -200,7 +204,7 @@ def test_a_struck_structure_that_swings_back_through_its_track_is_no_outlier():
     assert list(np.flatnonzero(found.outlier_run)) == [3002]
 
 
-def own_network(dropout=0.01):
+def users_network(dropout=0.01):
     return nn.Sequential(nn.Flatten(), nn.Linear(16, 200), nn.Dropout(dropout), nn.Linear(200, 1))
 
 
@@ -215,9 +219,9 @@ def fitted_by_least_squares(network, record):
 
 
 def test_a_users_network_is_monitored_saved_and_restored(tmp_path):
-    forecaster = fitted_by_least_squares(own_network(), in_domain()[0])
-    path = Monitor.calibrate(forecaster, in_domain()[1:2]).save(tmp_path / "own.pt")
-    table = Monitor.load(path, own_network()).run(shifted(steps=2000, stiffness=0.5))
+    forecaster = fitted_by_least_squares(users_network(), in_domain()[0])
+    path = Monitor.calibrate(forecaster, in_domain()[1:2]).save(tmp_path / "wrapped.pt")
+    table = Monitor.load(path, users_network()).run(shifted(steps=2000, stiffness=0.5))
     assert 1000 < table["sample"][table.alarm].min() < 1020
     assert squared_error(table[1000:], "prediction") < squared_error(table[1000:], "nominal") / 10
     with pytest.raises(varsplit.InputError, match="network of your own"):
@@ -227,7 +231,7 @@ def test_a_users_network_is_monitored_saved_and_restored(tmp_path):
 
 
 def test_a_network_without_dropout_is_refused():
-    forecaster = fitted_by_least_squares(own_network(0), in_domain()[0])
+    forecaster = fitted_by_least_squares(users_network(0), in_domain()[0])
     with pytest.raises(varsplit.InputError, match="needs dropout"):
         Monitor.calibrate(forecaster, [in_domain()[1].part(0, 700)])
 
@@ -241,11 +245,75 @@ def test_a_bad_reading_is_refused_and_leaves_the_stream_whole():
     assert monitor.to_bytes() == start
 
 
-@pytest.mark.parametrize("content", [b"", b"x,y\n1,2\n", pickle.dumps(Path("object"), 2)])
+@pytest.mark.parametrize("content", [b"x,y\n1,2\n", pickle.dumps(Path("object"), 2)])
 def test_a_file_that_is_no_monitor_is_refused(tmp_path, content):
     (tmp_path / "other.pt").write_bytes(content)
     with pytest.raises(varsplit.InputError, match="no saved monitor"):
         Monitor.load(tmp_path / "other.pt")
+
+
+@pytest.mark.parametrize("kept", [0, 3, 100, 5000, -1])
+def test_a_cut_monitor_is_named_as_cut(tmp_path, kept):
+    (tmp_path / "cut.pt").write_bytes((STORED / "monitor.pt").read_bytes()[:kept])
+    with pytest.raises(varsplit.InputError, match=r"cut\.pt: This monitor is cut short"):
+        Monitor.load(tmp_path / "cut.pt")
+
+
+def test_a_flipped_bit_in_a_monitor_of_format_1_is_refused_or_harmless():
+    whole = (STORED / "monitor.pt").read_bytes()
+    expected = Monitor.from_bytes(whole).to_bytes()
+    with zipfile.ZipFile(STORED / "monitor.pt") as archive:
+        largest, directory = (
+            max(archive.infolist(), key=lambda one: one.file_size),
+            archive.start_dir,
+        )
+
+    def flipped(at):
+        return Monitor.from_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :])
+
+    with pytest.raises(varsplit.InputError, match="damaged"):
+        flipped(largest.header_offset + largest.file_size // 2)
+    for at in [*range(0, len(whole), 4001), *range(directory + 300, directory + 380)]:
+        with suppress(varsplit.InputError):
+            assert flipped(at).to_bytes() == expected
+
+
+def test_a_monitor_has_checksums_even_where_torchs_are_off():
+    torch.serialization.set_crc32_options(False)
+    try:
+        content = Monitor.load(STORED / "monitor.pt").to_bytes()
+    finally:
+        torch.serialization.set_crc32_options(True)
+    assert zipfile.ZipFile(io.BytesIO(content)).testzip() is None
+
+
+def test_saving_replaces_a_monitor_whole_or_cut_and_no_other_file(tmp_path):
+    monitor, path = Monitor.load(STORED / "monitor.pt"), tmp_path / "model.pt"
+    path.write_bytes(monitor.to_bytes()[:1000])
+    assert monitor.save(path).read_bytes() == monitor.to_bytes()
+    torch.save(users_network().state_dict(), path)
+    with pytest.raises(varsplit.InputError, match="exists, and is no saved monitor"):
+        monitor.save(path)
+    assert "1.bias" in torch.load(path)
+
+
+def test_saving_on_a_full_disk_keeps_the_earlier_monitor(tmp_path):
+    path, limits = calibrated().save(tmp_path / "m.pt"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    before = path.read_bytes()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(varsplit.InputError, match="Cannot write"):
+            Monitor.load(STORED / "monitor.pt").save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_short_calls_of_the_filters_give_the_same_table(monkeypatch):
+    record = with_spike(shifted(steps=400, stiffness=0.5), 300, 20)
+    whole = calibrated().run(record)
+    monkeypatch.setattr("varsplit.dynamics.kernel._OPERATIONS", 1)
+    assert calibrated().run(record).equals(whole)
 
 
 def test_a_monitor_and_a_simulation_of_format_1_give_their_stored_result():

@@ -1,4 +1,8 @@
 import gzip
+import re
+import struct
+import zlib
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -6,8 +10,9 @@ import pandas as pd
 import pytest
 import varsplit
 from scipy.io import savemat
-from varsplit.dynamics.records.record import filtered
+from varsplit.dynamics.records.filtering import filtered
 
+CASES = Path(__file__).with_name("cases")
 TIME = np.arange(300) / 100
 TABLE = pd.DataFrame({"time": TIME, "x": np.sin(7 * TIME).round(6), "force": TIME**2 * 1000})
 CSV = TABLE.to_csv(index=False)
@@ -53,7 +58,7 @@ def test_a_series_of_a_matrix_in_a_struct_is_found(tmp_path):
         (TABLE.drop(index=50), {}, "from 0.49 to 0.51 in row 52"),
         (TABLE.assign(x=TABLE.x.mask(TABLE.index == 7)), {}, '"x" is empty, NaN .* in row 9'),
         (TABLE.assign(x=TABLE.x.astype(str).mask(TABLE.index == 7, "?")), {}, r'"\?" in row 9'),
-        (pd.DataFrame([["ms", "m", "N"], *TABLE.to_numpy()], columns=TABLE.columns), {}, 'in "ms"'),
+        (pd.DataFrame([["d", "m", "N"], *TABLE.to_numpy()], columns=TABLE.columns), {}, 'in "d"'),
         (TABLE, {"rate": 200}, "sampled at 100 Hz"),
         (TABLE.drop(columns="time"), {}, "Give its `rate`"),
         (TABLE.rename(columns={"force": "forces"}), {}, 'Did you mean "forces"'),
@@ -64,6 +69,162 @@ def test_a_faulty_record_gets_its_cause(tmp_path, table, options, message):
     table.to_csv(tmp_path / "a.csv", index=False)
     with pytest.raises(varsplit.InputError, match=message):
         varsplit.read_record(tmp_path / "a.csv", ["x", "force"], **options)
+
+
+def test_a_gap_in_a_timestamp_is_seen():
+    with pytest.raises(
+        varsplit.InputError, match=r'"timestamp" goes from 0.199 to 0.26 in row 202'
+    ):
+        varsplit.read_record(CASES / "gap_timestamp.csv", ["x1", "force"], 1000)
+
+
+@pytest.mark.parametrize("names", [["x1"], ["T", "x1"]])
+def test_time_is_the_time_beside_a_temperature(names):
+    record = varsplit.read_record(CASES / "temperature_T.csv", names)
+    assert (record.rate, len(record)) == (pytest.approx(1000), 600)
+
+
+NOON = pd.Timestamp("2024-02-01 12:59:58.5") + pd.to_timedelta(10 * np.arange(300), "ms")
+# Each clock of 100 Hz, and whether it states its unit.
+CLOCKS = {
+    "timestamp": (TIME + 1.7e9, False),
+    "Time Stamp": (1_700_000_000_000 + 10 * np.arange(300), False),
+    "Time (ms)": (1000 * TIME, True),
+    "time [µs]": (1e6 * TIME, True),
+    "t_s": (TIME, True),
+    "elapsed_time_s": (TIME, True),
+    "T": (TIME, True),
+    "sample": (np.arange(300), False),
+    "datetime": (NOON, True),
+    "Time": (NOON.strftime("%d/%m/%Y %I:%M:%S,%f %p"), True),
+}
+
+
+def save(table, path):
+    if path.suffix == ".h5":
+        with h5py.File(path, "w") as file:
+            file.update({name: column.to_numpy() for name, column in table.items()})
+    elif path.suffix == ".parquet":
+        table.to_parquet(path, index=False)
+    else:
+        table.to_csv(path, index=False)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix"),
+    [
+        *((name, "csv") for name in CLOCKS),
+        ("datetime", "parquet"),
+        ("timestamp", "h5"),
+        ("T", "h5"),
+    ],
+)
+def test_any_clock_shows_a_gap_and_with_a_unit_the_rate(tmp_path, name, suffix):
+    ticks, has_unit = CLOCKS[name]
+    table, path = pd.DataFrame({"x": TABLE.x, name: ticks}), tmp_path / f"a.{suffix}"
+    assert list(varsplit.read_record(save(table, path), ["x"], 100)["x"]) == list(TABLE.x)
+    if has_unit:
+        assert varsplit.read_record(path, ["x"]).rate == pytest.approx(100)
+    else:
+        with pytest.raises(varsplit.InputError, match=r"has no unit\. Give its `rate`"):
+            varsplit.read_record(path, ["x"])
+    place = {"csv": "row 52", "parquet": "row 51", "h5": "sample 51"}[suffix]
+    with pytest.raises(varsplit.InputError, match=f"in {place}, where the usual step"):
+        varsplit.read_record(save(table.drop(index=50), path), ["x"], 100)
+
+
+def test_a_first_column_that_runs_like_a_clock_shows_a_gap(tmp_path):
+    table = TABLE.rename(columns={"time": "Zeit"}).drop(index=50)
+    with pytest.raises(varsplit.InputError, match=r'"Zeit" goes from 0.49 to 0.51'):
+        varsplit.read_record(save(table, tmp_path / "a.csv"), ["x"], 100)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"T": 21.5},
+        {"T": (21.5 + TIME / 3).round(1)},
+        {"T": 21.5 + TIME / 3},
+        {"drift": np.random.default_rng(0).exponential(size=300).cumsum()},
+        {"index": np.arange(300) % 100},
+        {"timestamp": ["start", *[""] * 299]},
+        {"rig": "A"},
+    ],
+)
+def test_a_column_that_is_no_clock_decides_nothing(tmp_path, other):
+    path = save(pd.DataFrame({**other, "x": TABLE.x}), tmp_path / "a.csv")
+    record = varsplit.read_record(path, ["x"], 100)
+    assert (record.rate, list(record["x"])) == (100, list(TABLE.x))
+
+
+@pytest.mark.parametrize("clock", ["whole seconds", "jitter"])
+def test_a_coarse_clock_is_accepted_but_shows_long_gaps_and_a_wrong_rate(tmp_path, clock):
+    times, jitter = np.arange(6000) / 100, np.random.default_rng(0).uniform(0, 0.01, 6000)
+    ticks = np.floor(times) if clock == "whole seconds" else times + jitter
+    table, path = pd.DataFrame({"timestamp": ticks, "x": np.sin(times)}), tmp_path / "a.csv"
+    assert len(varsplit.read_record(save(table, path), ["x"], 100)) == 6000
+    with pytest.raises(varsplit.InputError, match=r"it is sampled at (99|10\d)"):
+        varsplit.read_record(path, ["x"], 200)
+    with pytest.raises(varsplit.InputError, match="in row 1002"):
+        varsplit.read_record(save(table.drop(index=range(1000, 1300)), path), ["x"], 100)
+
+
+def test_a_row_of_units_scales_the_time(tmp_path):
+    (tmp_path / "a.csv").write_text("time,x\nms,m\n0,1\n2,3\n4,2\n")
+    assert varsplit.read_record(tmp_path / "a.csv", ["x"]).rate == 500
+
+
+def test_each_run_of_a_file_has_its_own_time_and_rate(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update({"a/time": TIME, "a/x": TABLE.x, "b/time": TIME / 2, "b/x": TABLE.x})
+    with h5py.File(tmp_path / "b.h5", "w") as file:
+        file.update({"a/fs": 100, "a/x": TABLE.x, "b/fs": 200, "b/x": TABLE.x})
+    for name in ("a.h5", "b.h5"):
+        assert varsplit.read_record(tmp_path / name, ["b/x"]).rate == pytest.approx(200)
+
+
+@pytest.mark.parametrize("name", ["sets.h5", "variables.mat"])
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.999])
+def test_a_cut_file_is_refused(tmp_path, name, kept):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(varsplit.InputError, match=r"cut short.*Copy it again"):
+        varsplit.read_record(path, ["x"])
+
+
+def write_unallocated(path):
+    with h5py.File(path, "w") as file:
+        for name in ("x1", "force"):
+            file.create_dataset(name, (10**9,), "f8", chunks=(10**5,), compression="gzip")
+
+
+def write_one_huge_chunk(path):
+    with h5py.File(path, "w") as file:
+        for name in ("x1", "force"):
+            shape = (20_000, 20_000)
+            file.create_dataset(name, shape, "f8", chunks=shape, compression="gzip")
+
+
+def write_packed_mat(path):
+    """Write the start of a compressed variable of 3 GB, whose size stands in its first bytes."""
+    savemat(path, {"x1": TIME, "force": TIME})
+    packed = zlib.compress(struct.pack("<II", 14, 3 * 10**9) + bytes(1000))
+    path.write_bytes(path.read_bytes() + struct.pack("<II", 15, len(packed)) + packed)
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [("a.h5", write_unallocated), ("b.h5", write_one_huge_chunk), ("a.mat", write_packed_mat)],
+)
+def test_an_oversized_record_is_refused_before_torch_loads(tmp_path, limited, name, write):
+    write(tmp_path / name)
+    model = CASES.with_name("monitor_1") / "monitor.pt"
+    done = limited(
+        f"varsplit.monitor({str(model)!r}, {str(tmp_path / name)!r}, rate=1000, trajectory=1)"
+    )
+    assert re.search(r"InputError: .* would take [\d.,]+ GB of memory", done.stderr)
+    assert "torch" not in done.stdout.split()
 
 
 def test_an_empty_row_between_untimed_samples_is_a_gap(tmp_path):

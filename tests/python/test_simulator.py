@@ -1,4 +1,7 @@
 import json
+import os
+import resource
+from contextlib import contextmanager
 
 import h5py
 import numpy as np
@@ -138,6 +141,119 @@ def test_another_file_is_never_replaced(tmp_path):
     with pytest.raises(varsplit.InputError, match="no earlier simulation"):
         varsplit.simulate(steps=10, out=tmp_path / "mine.h5")
     assert (tmp_path / "mine.h5").read_text() == "mine"
+
+
+def small(out, **settings):
+    return varsplit.simulate(**{"trajectories": 2, "steps": 1500, "out": out, **settings})
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda file: file.create_dataset("measured", data=[1, 2]),
+        lambda file: file.create_dataset("x2", data=[1, 2]),
+        lambda file: file.attrs.create("notes", "mine"),
+        lambda file: file["x1"].attrs.create("notes", "mine"),
+    ],
+)
+def test_a_simulation_is_replaced_only_while_nothing_was_added_to_it(tmp_path, add):
+    path = small(small(tmp_path / "a.h5"), seed=2)
+    with h5py.File(path, "r+") as file:
+        assert file.attrs["seed"] == 2
+        add(file)
+    before = path.read_bytes()
+    with pytest.raises(varsplit.InputError, match="was added"):
+        small(path)
+    assert path.read_bytes() == before
+
+
+def test_the_forces_file_is_never_replaced(tmp_path):
+    path = small(tmp_path / "a.h5", trajectories=1)
+    with pytest.raises(varsplit.InputError, match="the force's own file"):
+        small(path, force=str(path))
+
+
+def test_the_advice_on_a_cut_simulation_works(tmp_path):
+    path = small(tmp_path / "a.h5")
+    path.write_bytes(path.read_bytes()[:50_000])
+    with pytest.raises(varsplit.InputError, match="delete it and make it again"):
+        varsplit.read_record(path, ["x1"], trajectory=1)
+    with pytest.raises(varsplit.InputError, match=r"a damaged one.*delete it"):
+        small(path)
+    path.unlink()
+    assert len(varsplit.read_record(small(path), ["x1"], trajectory=1)) == 1500
+
+
+def test_a_flipped_bit_in_a_simulation_is_refused_or_harmless(tmp_path):
+    def read(path):
+        record = varsplit.read_record(path, ["force", "x1", "v1", "a1"])
+        return record.rate, record.shift, record.matrix([*record.channels]).tolist()
+
+    path = small(tmp_path / "a.h5", trajectories=1, steps=200, shift={"stiffness": 0.5})
+    whole, expected, refused = path.read_bytes(), read(path), 0
+    for at in range(0, len(whole), 61):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
+        try:
+            assert read(path) == expected
+        except varsplit.InputError:
+            refused += 1
+    assert refused > 4 * 200 * 8 / 61
+
+
+@contextmanager
+def room_for(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_wherever_the_disk_fills_the_earlier_file_stays_and_nothing_else(tmp_path):
+    path = small(tmp_path / "a.h5", shift={"level": 2})
+    before = path.read_bytes()
+    for size in [0, 1, *range(500, len(before), 4099), len(before) - 1]:
+        with pytest.raises(varsplit.InputError, match="File too large"), room_for(size):
+            small(path, seed=2, shift={"level": 2})
+        assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_the_command_ends_in_one_message_when_not_even_compiled_code_fits(command, tmp_path):
+    done = command(
+        *("simulate", "--steps", 2000, "--out", tmp_path / "out" / "a.h5"),
+        env=os.environ
+        | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+    )
+    assert done.returncode == 2
+    assert done.stderr == f"Error: Cannot write {tmp_path}/out/a.h5: File too large.\n"
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_a_simulation_beyond_the_disk_is_refused_at_once(tmp_path):
+    with pytest.raises(varsplit.InputError, match=r"it takes 32,000,000\.0 GB, and its disk has"):
+        varsplit.simulate(trajectories=10**6, steps=10**9, out=tmp_path / "a.h5")
+
+
+def test_what_a_killed_simulation_left_is_cleared_before_the_disk_is_judged(tmp_path):
+    leftover = tmp_path / ".varsplit-elsewhere-1-abc.partial"
+    leftover.touch()
+    os.utime(leftover, (0, 0))
+    with pytest.raises(varsplit.InputError, match="its disk has"):
+        varsplit.simulate(trajectories=10**6, steps=10**9, out=tmp_path / "a.h5")
+    assert not leftover.exists()
+
+
+def test_a_simulation_beyond_the_memory_is_refused_at_once(limited):
+    done = limited("varsplit.simulate(trajectories=1000)")
+    assert "InputError: 1,000 trajectories of 100,000 steps would take 3.2 GB" in done.stderr
+
+
+def test_short_calls_of_the_integrator_give_the_same_motion(monkeypatch):
+    whole = one("joint", steps=50, substeps=7)
+    monkeypatch.setattr("varsplit.dynamics.kernel._OPERATIONS", 25_000)
+    assert list(one("joint", steps=50, substeps=7)["a3"]) == list(whole["a3"])
 
 
 @pytest.mark.parametrize(

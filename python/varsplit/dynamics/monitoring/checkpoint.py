@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from varsplit.dynamics.forecasting.forecaster import Architecture, Channels, Forecaster, Network
+from varsplit.dynamics.monitoring import archive
 from varsplit.dynamics.monitoring.deployment import Deployment
 from varsplit.dynamics.monitoring.state import State
 from varsplit.dynamics.monitoring.supervisor import Calibration, MonitorSettings
 from varsplit.errors import InputError
 from varsplit.experiment.device import choose_device
-
-FORMAT = 1
 
 
 def pack(
@@ -26,7 +25,7 @@ def pack(
     forecaster, sampler = deployment.forecaster, deployment.sampler
     network, [supervisor] = forecaster.network, deployment.supervisors.values()
     about = {
-        "format": FORMAT,
+        "format": archive.FORMAT,
         "architecture": network.architecture.model_dump() if isinstance(network, Network) else None,
         "channels": forecaster.channels.model_dump(),
         "window": forecaster.window,
@@ -48,7 +47,8 @@ def pack(
     }
     content = io.BytesIO()
     torch.save({"monitor": json.dumps(about), **tensors}, content)
-    return content.getvalue()
+    # This adds the CRCs, if the program has turned torch's off.
+    return archive.verified(content.getvalue()).content
 
 
 @dataclass(frozen=True)
@@ -74,18 +74,11 @@ class Saved:
 
 
 def unpack(content: bytes, network: nn.Module | None) -> Saved:
+    about, content = archive.verified(content)
     try:
         tensors = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-        about = json.loads(tensors["monitor"])
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
-        raise InputError(
-            "This is no saved monitor. Get one from Monitor.save(), or from varsplit export."
-        ) from None
-    if about["format"] > FORMAT:
-        raise InputError(
-            f"This has format {about['format']}, and this varsplit reads up to {FORMAT}. "
-            "Upgrade varsplit."
-        )
+        raise InputError(archive.DAMAGED) from None
     channels = Channels.read(about["channels"], "channels")
     if about["architecture"] is not None:
         with torch.random.fork_rng([]):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsplit.dynamics.arrays import Array, Mask
-from varsplit.dynamics.kernel import kernel
+from varsplit.dynamics.kernel import batches, joined, kernel
 from varsplit.dynamics.monitoring.state import State
 
 RIDGE = 300  # for a monitor's filters, in in-domain error variances
@@ -44,9 +44,22 @@ class RecursiveLeastSquares:
         diagonal = state.array(f"learnt {self.name} D", lambda: np.full(size, self.ridge))
         cuts = np.cumsum([group.shape[1] for group in groups])
         targets, learn = np.ascontiguousarray(targets), np.ascontiguousarray(learn)
-        return _run(
-            upper, diagonal, regressors, targets, learn, keep, cuts, self.forgetting, self.ridge
-        )
+        found = [
+            _run(
+                upper,
+                diagonal,
+                regressors[batch.start : batch.stop + self.lead],
+                targets[batch],
+                learn[batch],
+                keep[batch],
+                cuts,
+                self.forgetting,
+                self.ridge,
+            )
+            for batch in batches(len(targets), 2 * upper.size)
+        ]
+        predictions, leverages = joined(found)
+        return predictions, leverages
 
 
 @kernel

@@ -12,7 +12,8 @@ from torch import nn
 
 from varsplit.dynamics.arrays import Array
 from varsplit.dynamics.forecasting.forecaster import Forecaster
-from varsplit.dynamics.monitoring import checkpoint
+from varsplit.dynamics.memory import check_memory, run_bytes
+from varsplit.dynamics.monitoring import archive, checkpoint
 from varsplit.dynamics.monitoring.calibration import calibrate
 from varsplit.dynamics.monitoring.deployment import Deployment
 from varsplit.dynamics.monitoring.supervisor import Calibration, MonitorSettings, Supervisor
@@ -137,7 +138,12 @@ class Monitor:
 
         A row holds a sample, counted from 0, and what was known of it before it was measured.
         """
-        channels = self.forecaster.channels
+        channels, count = self.forecaster.channels, len(self.forecaster.channels.outputs)
+        check_memory(
+            len(record) * run_bytes(count, channels.width - count),
+            f"{record.name}: Its {len(record):,} samples",
+            "Cut the record into shorter parts, or stream it through Monitor.step.",
+        )
         forecast, decisions = self._deployed().run(record, self.settings.every)
         decision, samples = decisions[_SOLE], np.arange(channels.lead, len(record))
         prediction = channels.in_units(decision.prediction)
@@ -172,8 +178,9 @@ class Monitor:
         return monitor
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the network, the calibration and the stream's state to one file."""
+        """Write the network, the calibration and the stream's state, over no file but a monitor."""
         path = Path(path).expanduser()
+        archive.check_replaceable(path)
         write_atomically(path, self.to_bytes())
         return path
 
@@ -183,13 +190,8 @@ class Monitor:
 
         So for a network of your own, pass a like one as `network`: it gets the saved weights.
         """
-        path = Path(path).expanduser()
-        try:
-            return cls.from_bytes(path.read_bytes(), network)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}.") from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+        with archive.monitor_file(Path(path).expanduser()) as content:
+            return cls.from_bytes(content, network)
 
 
 def _values(given: ArrayLike, count: int, name: str) -> Array:

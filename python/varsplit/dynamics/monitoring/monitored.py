@@ -1,4 +1,4 @@
-"""Run a monitor over a file, and write its table and report."""
+"""What a monitor saw in a record: its findings, its table and its report."""
 
 import os
 import re
@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from varsplit.dynamics.monitoring.monitor import Monitor
 from varsplit.dynamics.monitoring.traces import trace
-from varsplit.dynamics.records.record import Record, read_record
+from varsplit.dynamics.records.record import Record
 from varsplit.report import document
 from varsplit.report.fonts import font_families
 from varsplit.report.numbers import number, observed
@@ -136,41 +135,3 @@ def _without_manifest(out: Path) -> Iterator[str]:
 
 
 _FOLDER = FolderKind("monitor.sha256", _without_manifest)
-
-
-def monitor(
-    model: str | os.PathLike[str] | Monitor,
-    record: str | os.PathLike[str] | Record,
-    *,
-    rate: float | None = None,
-    trajectory: int | None = None,
-    **settings: Any,
-) -> Monitored:
-    """Run a monitor over a record.
-
-    Parameters
-    ----------
-    model : path or Monitor
-        From `Monitor.save`, or a study's ``monitor.pt``.
-    record : path or Record
-        A file is read with the monitor's channels, band and decimation.
-    rate, trajectory : optional
-        As in `read_record`.
-    **settings
-        Changes to the monitor's own, such as ``false_alarms=0.001`` or ``rule="largest"``.
-
-    Returns
-    -------
-    Monitored
-        With ``table``, ``errors()`` and ``save(out)``.
-    """
-    configured = (model if isinstance(model, Monitor) else Monitor.load(model)).with_settings(
-        **settings
-    )
-    if not isinstance(record, Record):
-        channels = configured.forecaster.channels
-        band, decimate = channels.band, channels.decimate
-        record = read_record(
-            record, channels.names, rate, band=band, decimate=decimate, trajectory=trajectory
-        )
-    return Monitored(configured, record, configured.run(record))

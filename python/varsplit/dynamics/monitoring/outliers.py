@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsplit.dynamics.arrays import Array, Mask
-from varsplit.dynamics.kernel import kernel
+from varsplit.dynamics.kernel import batches, joined, kernel
 from varsplit.dynamics.monitoring.least_squares import RIDGE, eliminate, rotate_in
 from varsplit.dynamics.monitoring.state import State
 
@@ -35,19 +35,21 @@ def screen(state: State, rows: Array, known: Mask, in_domain: Array) -> Screened
     """Screen scaled rows. An error is far only if it is so by ``in_domain`` variances too."""
     size, ridge = _ORDER * rows.shape[1] + 1, RIDGE * in_domain.mean()
     begun = state.delayed("screen begun", np.ones(len(rows), bool), _ORDER)
-    return Screened(
-        *_screen(
-            state.array("learnt screen U", lambda: np.zeros((size, size + len(in_domain)))),
-            state.array("learnt screen D", lambda: np.full(size, ridge)),
-            state.array("screen variance", in_domain.copy),
-            state.array("screen doubt", lambda: np.zeros(3)),
-            state.array("screen course", lambda: np.zeros((_ORDER, rows.shape[1]))),
-            state.extended("screen rows", rows, _ORDER),
-            known & begun,
-            in_domain,
-            ridge,
-        )
+    carried = (
+        state.array("learnt screen U", lambda: np.zeros((size, size + len(in_domain)))),
+        state.array("learnt screen D", lambda: np.full(size, ridge)),
+        state.array("screen variance", in_domain.copy),
+        state.array("screen doubt", lambda: np.zeros(3)),
+        state.array("screen course", lambda: np.zeros((_ORDER, rows.shape[1]))),
     )
+    extended, known = state.extended("screen rows", rows, _ORDER), known & begun
+    found = [
+        _screen(
+            *carried, extended[batch.start : batch.stop + _ORDER], known[batch], in_domain, ridge
+        )
+        for batch in batches(len(rows), 2 * size**2)
+    ]
+    return Screened(*joined(found))
 
 
 @kernel

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from varsplit.dynamics.arrays import Array
-from varsplit.dynamics.kernel import kernel
+from varsplit.dynamics.kernel import batches, kernel
 from varsplit.dynamics.simulation.structures import Structure
 
 # The method is stable while a step spans less than 2.6 radians of the fastest mode.
@@ -50,10 +50,14 @@ def advance(
         structure.sliders,
         structure.mass,
     )
-    x, v, slider_forces = motion.displacement, motion.velocity, motion.slider_forces
-    _advance(
-        system, x, v, slider_forces, force, factor, step / substeps, substeps, states, joint_force
+    now = (motion.displacement, motion.velocity, motion.slider_forces)
+    # A short vector of trajectories takes about as long as one of 16.
+    operations = (
+        4 * max(16, force.shape[1]) * (structure.stiffness.size + structure.sliders.size + 8)
     )
+    for batch in batches(len(factor) * substeps, operations):
+        span = (batch.start, batch.stop, substeps)
+        _advance(system, *now, force, factor, step / substeps, span, states, joint_force)
     return states, joint_force
 
 
@@ -66,17 +70,19 @@ def _advance(
     force: Array,
     factor: Array,
     h: float,
-    substeps: int,
+    span: tuple[int, int, int],
     states: Array,
     joint_force: Array,
 ) -> None:
+    """Take the substeps of a ``span``: its first, its stop, and how many a sample has."""
     stiffness, damping, load, joint, sliders, mass = system
+    first, stop, substeps = span
     masses, count = x.shape
     stage_x, stage_v, next_x, next_v = x.copy(), v.copy(), x.copy(), v.copy()
     a, deflection, friction = np.empty_like(x), np.empty(count), np.zeros(count)
     nodes, weights = (0.0, 0.5, 0.5, 1.0, 0.0), (1 / 6, 1 / 3, 1 / 3, 1 / 6)
-    for t in range(len(factor)):
-        for substep in range(substeps):
+    for t in range(first // substeps, (stop - 1) // substeps + 1):
+        for substep in range(max(0, first - t * substeps), min(substeps, stop - t * substeps)):
             for stage in range(4):
                 if slider_forces.size:
                     _deflection(joint, stage_x, x, deflection)

@@ -5,29 +5,29 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from importlib.metadata import version
-from itertools import pairwise
+from heapq import merge
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
-import h5py
 import numpy as np
 from pydantic import Field
 
 from varsplit.dynamics.arrays import Array
-from varsplit.dynamics.records.record import Record, read_record
+from varsplit.dynamics.memory import check_memory
+from varsplit.dynamics.records.reading import read_record
+from varsplit.dynamics.records.record import Record
 from varsplit.dynamics.simulation.forces import DEFAULT_FREQUENCY, Force, make_force
 from varsplit.dynamics.simulation.runge_kutta import STABLE_RADIANS, Motion, advance
 from varsplit.dynamics.simulation.settings import FORCES, Shift, Simulation
+from varsplit.dynamics.simulation.storage import CHUNK, Layout, check_destination, write_simulation
 from varsplit.dynamics.simulation.structures import build
 from varsplit.errors import InputError
 from varsplit.experiment.settings import Settings
-from varsplit.files import replacing
 
-FORMAT = 1
-_UNITS = {"x": "m", "v": "m/s", "a": "m/s^2", "f": "N", "j": "N"}
 _RADIANS = 0.1  # of the fastest mode in a substep
-_GROUP, _CHUNK = 128, 1024  # trajectories and samples in memory at once
+_GROUP = 128  # trajectories in memory at once
+_OVERHEAD = 250  # bytes of Python objects for each channel of a record
 
 
 class Simulator:
@@ -83,6 +83,10 @@ class Simulator:
     def sensors(self) -> list[str]:
         return [f"{kind}{mass + 1}" for kind in "xva" for mass in range(self.simulation.size)]
 
+    @property
+    def channels(self) -> list[str]:
+        return ["force", *self.sensors, *["joint_force"] * bool(self.after.sliders.size)]
+
     @cached_property
     def noise_sd(self) -> dict[str, float]:
         """Each sensor's noise, set from its RMS before any shift. It is the same in every run."""
@@ -111,7 +115,7 @@ class Simulator:
         rngs, sensor_rngs = zip(*streams, strict=True)
         structure, motion = self.before, self._initial_motion(rngs)
         draw, shift, at = self._force(rngs, steps), self.shift, self.shift_step(steps)
-        edges = sorted({*range(0, steps, _CHUNK), at or 0, steps})
+        edges = (edge for edge, _ in groupby(merge(range(0, steps, CHUNK), [at or 0, steps])))
         force = draw(np.zeros(1))
         for start, stop in pairwise(edges):
             if start == at and shift.full:
@@ -169,21 +173,23 @@ class Simulator:
                 )
 
     def write(self, path: Path, count: int, steps: int, seed: int) -> None:
-        with replacing(path) as staged, h5py.File(staged, "w") as file:
-            file.attrs.update(format=FORMAT, varsplit=version("varsplit"), simulated=True)
-            file.attrs.update(rate=self.rate, substeps=self.substeps, seed=seed)
-            file.attrs["simulation"] = self.simulation.model_dump_json()
-            if self.shifted:
-                file.attrs.update(shift=self.shift.model_dump_json())
-                file.attrs.update(shift_step=self.shift_step(steps))
-            for first in range(0, count, _GROUP):
-                numbers = range(first, min(first + _GROUP, count))
-                for place, channels in self.chunks(numbers, steps, [seed]):
-                    for name, values in channels.items():
-                        dataset = file.require_dataset(name, (count, steps), "f8")
-                        dataset[first : numbers.stop, place] = values
-            for name, dataset in file.items():
-                dataset.attrs.update(unit=_UNITS[name[0]], noise_sd=self.noise_sd.get(name, 0.0))
+        attributes: dict[str, Any] = {
+            "rate": self.rate,
+            "substeps": self.substeps,
+            "seed": seed if seed < 2**64 else str(seed),
+        }
+        attributes["simulation"] = self.simulation.model_dump_json()
+        if self.shifted:
+            attributes |= {"shift": self.shift.model_dump_json()}
+            attributes |= {"shift_step": self.shift_step(steps)}
+        noise_sd = {name: self.noise_sd.get(name, 0.0) for name in self.channels}
+        groups = (slice(first, min(first + _GROUP, count)) for first in range(0, count, _GROUP))
+        pieces = (
+            ((group, place), channels)
+            for group in groups
+            for place, channels in self.chunks(range(count)[group], steps, [seed])
+        )
+        write_simulation(path, Layout(attributes, (count, steps), noise_sd), pieces)
 
 
 class _Size(Settings):
@@ -236,17 +242,17 @@ def simulate(
         None if shift is None else Shift.read(shift, "shift"),
     )
     steps = size.steps or (100_000 if simulator.given is None else len(simulator.given))
+    needed = 8 * len(simulator.channels) * size.trajectories * steps
     if out is None:
+        check_memory(
+            needed + _OVERHEAD * len(simulator.channels) * size.trajectories,
+            f"{size.trajectories:,} trajectories of {steps:,} steps",
+            "Lower `trajectories` or `steps`, or stream them to a file with `out`.",
+        )
         return list(simulator.records(size.trajectories, steps, [size.seed]))
-    path = Path(out).expanduser()
-    if path.exists() and not _is_simulation(path):
-        raise InputError(f"{path} exists, and is no earlier simulation. Choose another `out`.")
+    path, force_file = (Path(name).expanduser() for name in (out, simulator.simulation.force))
+    if simulator.given is not None and path.exists() and path.samefile(force_file):
+        raise InputError(f"{path} is the force's own file. Choose another `out`.")
+    check_destination(path, needed)
     simulator.write(path, size.trajectories, steps, size.seed)
     return path
-
-
-def _is_simulation(path: Path) -> bool:
-    if not h5py.is_hdf5(path):
-        return False
-    with h5py.File(path) as file:
-        return "varsplit" in file.attrs and "simulation" in file.attrs

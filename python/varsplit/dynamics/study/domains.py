@@ -9,7 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from varsplit.dynamics.forecasting.forecaster import Channels
-from varsplit.dynamics.records.record import Record, read_record
+from varsplit.dynamics.records.reading import read_record
+from varsplit.dynamics.records.record import Record
 from varsplit.dynamics.simulation.modal import ModalModel, fit_modes
 from varsplit.dynamics.simulation.settings import FORCES, Simulation
 from varsplit.dynamics.simulation.simulator import Simulator

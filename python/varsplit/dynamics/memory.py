@@ -1,0 +1,36 @@
+"""Refuse work that cannot fit in memory, before any of it is taken."""
+
+import psutil
+
+from varsplit.errors import InputError
+
+
+def check_memory(needed: int, what: str, advice: str) -> None:
+    free = psutil.virtual_memory().available
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        limit, _ = process.rlimit(psutil.RLIMIT_AS)
+        if limit != psutil.RLIM_INFINITY:
+            free = min(free, max(0, limit - process.memory_info().vms))
+    if needed > free:
+        raise InputError(
+            f"{what} would take {size_text(needed)} of memory, and {size_text(free)} are free. "
+            f"{advice}"
+        )
+
+
+def size_text(count: int) -> str:
+    """Give a count of bytes in a unit that suits it.
+
+    Examples
+    --------
+    >>> size_text(2500), size_text(1_260_000), size_text(8 * 10**12)
+    ('2.5 kB', '1.3 MB', '8,000.0 GB')
+    """
+    unit, name = (1e9, "GB") if count >= 1e9 else (1e6, "MB") if count >= 1e6 else (1e3, "kB")
+    return f"{count / unit:,.1f} {name}"
+
+
+def run_bytes(outputs: int, inputs: int) -> int:
+    """Give what a monitor's run over a record takes for each sample, its table included."""
+    return 8 * (8 + 28 * outputs + 3 * inputs)
