@@ -15,6 +15,7 @@ dependencies:
   - psutil=7
   - pyarrow=25
   - python-calamine=0.6
+  - threadpoolctl=3
   - rich=15
   - rpy2=3.6
   - typer=0.27

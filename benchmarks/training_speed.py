@@ -21,7 +21,8 @@ import numpy as np
 import torch
 from loky import ProcessPoolExecutor, cpu_count
 from varsplit.experiment.device import CPU, choose_device
-from varsplit.experiment.executors import LocalWorkers, default_workers
+from varsplit.experiment.executors import local_workers
+from varsplit.experiment.hardware import find_hardware
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.data.synthetic import write_synthetic
 from varsplit.seismic.data.waveforms import Waveforms
@@ -106,27 +107,36 @@ def main() -> None:
             write_synthetic(
                 Synthetic(region=Region(south=0, north=6, west=0, east=6), world=9), folder
             )
-        count, cores = default_workers(), cpu_count()
+        hardware, cores = find_hardware(), cpu_count()
+        count = hardware.default_workers
         with (
-            LocalWorkers(count) as workers,
+            local_workers(folder, hardware, count) as workers,
             ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1"}) as plain,
         ):
+
+            def in_plain(side, precision):
+                return plain.submit(side, folder, precision)
+
             helped = partial(seisbench, loaders=cores - 1 if ON_GPU else 0)
             cases = {
-                "SeisBench, float32": (plain, cores, seisbench, "float32"),
-                "SeisBench in our workers, float32": (workers, count, helped, "float32"),
-                "SeisBench in our workers, bfloat16": (workers, count, helped, "bfloat16"),
-                "varsplit, float32": (workers, count, ours, "float32"),
-                "varsplit, bfloat16": (workers, count, ours, "bfloat16"),
+                "SeisBench, float32": (in_plain, cores, seisbench, "float32"),
+                "SeisBench in our workers, float32": (workers.submit, count, helped, "float32"),
+                "SeisBench in our workers, bfloat16": (workers.submit, count, helped, "bfloat16"),
+                "varsplit, float32": (workers.submit, count, ours, "float32"),
+                "varsplit, bfloat16": (workers.submit, count, ours, "bfloat16"),
             }
             rates = {name: [] for name in cases}
             for _ in range(3):
-                for name, (place, copies, side, precision) in cases.items():
-                    rates[name].append(sum(place.map(partial(side, folder), [precision] * copies)))
+                for name, (submit, copies, side, precision) in cases.items():
+                    running = [submit(side, precision) for _ in range(copies)]
+                    rates[name].append(sum(one.result() for one in running))
         medians = {name: statistics.median(found) for name, found in rates.items()}
         for name, rate in medians.items():
             print(f"| {name} | {rate:.0f} | {rate / medians['SeisBench, float32']:.2f} |")
 
 
 if __name__ == "__main__":
-    main()
+    # Workers find a function by its module's name, which must not be __main__.
+    import training_speed
+
+    training_speed.main()

@@ -4,7 +4,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,9 +11,11 @@ import pandas as pd
 import pytest
 import varsplit
 from distributed import Client, LocalCluster
-from varsplit.experiment.executors import LocalWorkers
+from studies import alive, run, stored, wait_until
+from varsplit.experiment.jobs import expand
 from varsplit.experiment.progress import Clock
 from varsplit.experiment.store import Record, Store
+from varsplit.experiment.study import read_study
 
 TRAINER = """
 import os, time
@@ -68,27 +69,6 @@ def started(folder):
 
 def processes(folder):
     return {int(line.split(",")[1]) for line in (folder / "started.log").read_text().splitlines()}
-
-
-def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout[:1] not in ("", "Z")
-
-
-def run(path, **options):
-    varsplit.run(path, path.parent / "out", **{"workers": 0, "pdf": False, **options})
-    return pd.read_csv(path.parent / "out" / "runs.csv").drop(columns="seconds")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def stored(folder):
-    return len(list((folder / "out" / "store" / "jobs").glob("*.zip")))
 
 
 def test_data_and_training_have_separate_streams_and_each_child_its_own_parent(study):
@@ -159,7 +139,7 @@ def test_every_executor_gives_the_same_table(study, tmp_path):
             shutil.rmtree(tmp_path / "out")
             (tmp_path / "started.log").unlink()
             pd.testing.assert_frame_equal(run(study(), workers=2, executor=executor), expected)
-            assert (os.getpid() in processes(tmp_path)) == (executor is threads)
+            assert os.getpid() not in processes(tmp_path)
 
 
 def test_a_job_that_kills_its_worker_fails_alone(study):
@@ -235,7 +215,9 @@ def test_a_cluster_finishes_the_study_though_a_worker_is_killed_and_has_no_r(stu
                 worker.kill()
                 worker.wait()
     pd.testing.assert_series_equal(runs.score, expected)
-    assert processes(tmp_path) == {os.getpid(), *(worker.pid for worker in workers)}
+    on_cluster = processes(tmp_path) - {os.getpid()}
+    assert len(on_cluster) == 2
+    wait_until(lambda: not any(map(alive, on_cluster)))
 
 
 def test_training_needs_no_r_and_the_analysis_can_follow_elsewhere(study, tmp_path, command):
@@ -250,6 +232,9 @@ def test_training_needs_no_r_and_the_analysis_can_follow_elsewhere(study, tmp_pa
 def test_a_dry_run_counts_and_estimates_without_training(study, tmp_path):
     assert varsplit.dry_run(study(), tmp_path / "out").counts.waiting.sum() == 30
     assert started(tmp_path) == []
+    assert "30 to run: the time is unknown until one has finished. Only a dry run" in str(
+        varsplit.status(tmp_path / "out")
+    )
     run(study(samples=2, settings="sleep = 0.05"))
     ahead = varsplit.dry_run(study(samples=4, settings="sleep = 0.05"), tmp_path / "out", workers=2)
     mean = pd.read_csv(tmp_path / "out" / "runs.csv").seconds.mean()
@@ -294,7 +279,7 @@ def test_a_store_of_format_1_is_resumed_and_a_newer_one_refused(tmp_path):
 
 
 def test_a_users_own_runs_file_is_never_overwritten(study, tmp_path):
-    (tmp_path / "out").mkdir()
+    varsplit.dry_run(study(), tmp_path / "out", workers=0)
     (tmp_path / "out" / "runs.csv").write_text("mine")
     with pytest.raises(varsplit.InputError, match="not written by a run"):
         run(study())
@@ -304,7 +289,8 @@ def test_a_users_own_runs_file_is_never_overwritten(study, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("samples =", "sampels =", 'no key "sampels". Did you mean "samples"'),
+        ("samples =", "sampels =", 'no key "sampels". Did you mean "samples".*analysis\\.$'),
+        ("samples =", 'folder = "."\nsamples =', 'no key "folder"'),
         (
             "samples = 3",
             "samples = 0",
@@ -317,6 +303,7 @@ def test_a_users_own_runs_file_is_never_overwritten(study, tmp_path):
         ("start_from", "start_form", 'Did you mean "start_from"'),
         (":train", ":fit", 'no function "fit"'),
         ("trainer.py", "absent.py", "Cannot read .*absent.py"),
+        ("trainer.py", "study.toml", "study.toml cannot be imported"),
         ("pooled", "poled", 'Did you mean "pooled"'),
     ],
 )
@@ -340,13 +327,21 @@ def test_the_digits_example_learns_more_from_more_data(root, tmp_path):
         varsplit.export(tmp_path, tmp_path / "to", model="forest", amount=50, sample=1, init=1)
 
 
-def test_a_worker_that_has_grown_is_replaced_without_a_word(recwarn):
-    def hoard():
-        sys.__dict__.setdefault("hoard", []).append(b"x" * 350 * 2**20)
-        time.sleep(1.1)
-        return os.getpid()
+def test_every_shipped_study_file_is_valid(root, tmp_path, monkeypatch):
+    """Each trainer checks its settings, and is stopped where it would first touch its data."""
 
-    with LocalWorkers(1) as workers:
-        pids = [workers.submit(hoard).result() for _ in range(3)]
-    assert pids[0] != pids[2]
-    assert not recwarn
+    class ReachedDataError(Exception):
+        pass
+
+    def stop(*_):
+        raise ReachedDataError
+
+    monkeypatch.setattr("varsplit.seismic.study.trainer.usable_traces", stop)
+    monkeypatch.setattr("varsplit.dynamics.study.trainer.open_domain", stop)
+    sizes = {}
+    for path in (root / "reports").glob("*.toml"):
+        with pytest.raises(ReachedDataError):
+            varsplit.dry_run(path, tmp_path)
+        sizes[path.stem] = len(expand(read_study(path), str))
+    assert len(sizes) >= 10
+    assert sizes["seismic-paper"] == sizes["seismic-full-synthetic"] == 1296

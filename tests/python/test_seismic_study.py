@@ -2,10 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import varsplit
-from varsplit.experiment.jobs import expand
-from varsplit.experiment.study import read_study
 from varsplit.seismic.pickers.checkpoints import from_checkpoint
-from varsplit.seismic.settings import Options, Training
 from varsplit.seismic.study import trainer
 
 STUDY = """
@@ -180,14 +177,3 @@ def test_missing_traces_stop_the_study_before_training_unless_skipped(shared, tm
         with pytest.raises(varsplit.InputError, match=message):
             varsplit.run(tmp_path / "study.toml", tmp_path / "out")
     assert not (tmp_path / "out" / "store" / "jobs").exists()
-
-
-def test_the_shipped_study_files_are_valid_and_the_full_ones_have_the_papers_size(root):
-    sizes = {}
-    for path in (root / "reports").glob("seismic-*.toml"):
-        study = read_study(path)
-        Options.read(study.options, "options")
-        for model in study.models:
-            Training.read(study.settings_of(model), model)
-        sizes[path.stem] = len(expand(study, str))
-    assert sizes["seismic-paper"] == sizes["seismic-full-synthetic"] == 1296

@@ -201,18 +201,21 @@ def run(
     scheduler: Annotated[
         str | None, Option(help="Use this dask scheduler.", metavar="ADDRESS")
     ] = None,
+    device: Annotated[
+        str | None, Option(help="auto, cpu, cuda or mps. Default: VARSPLIT_DEVICE, or auto.")
+    ] = None,
+    threads: Annotated[
+        int | None, Option(help="Threads for each worker. Default: 1, or more beside a GPU.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only check, count and estimate.")] = False,
     no_pdf: o.NoPdf = False,
 ) -> None:
     """Train a study's unfinished jobs, and analyse their table."""
+    place: dict[str, Any] = {"workers": workers, "device": device, "threads": threads}
     if dry_run:
-        print(varsplit.dry_run(study, out, workers=workers))
+        print(varsplit.dry_run(study, out, **place))
     else:
-        _show(
-            varsplit.run(study, out, workers=workers, scheduler=scheduler, pdf=not no_pdf),
-            out,
-            no_pdf,
-        )
+        _show(varsplit.run(study, out, scheduler=scheduler, pdf=not no_pdf, **place), out, no_pdf)
 
 
 @app.command()

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from varsplit.errors import SetupError
+from varsplit.errors import InputError, SetupError
+from varsplit.experiment.hardware import VARIABLE, find_hardware
 from varsplit.rbridge import FORMULA_PACKAGES, R_PACKAGES, R, pymer
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn"}
@@ -36,8 +37,19 @@ def examine() -> bool:
         state = Text("missing", "red") if fixes else Text("ok", "green")
         table.add_row(feature, state, Text(" ".join(fixes) or ", ".join(found)))
         healthy &= not fixes or "optional" in feature
+    table.add_row("Device", *_device())
     Console().print(table)
     return healthy
+
+
+def _device() -> tuple[Text, Text]:
+    try:
+        hardware = find_hardware()
+    except (InputError, SetupError) as error:
+        return Text("missing", "red"), Text(str(error).replace("`device`", VARIABLE))
+    count = hardware.default_workers
+    found = f"Studies run on {hardware}, in {count} worker{'s' * (count > 1)}. {hardware.note}"
+    return Text("ok", "green"), Text(found.strip())
 
 
 def _python(packages: list[str], extra: str) -> tuple[list[str], list[str]]:

@@ -1,7 +1,7 @@
 """Turn stored jobs into the table of runs, and that into the result folder."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 
 from varsplit.errors import InputError, SetupError
 from varsplit.experiment.jobs import Job
-from varsplit.experiment.store import Store
+from varsplit.experiment.store import Record, Store
 from varsplit.experiment.trainer import Trainer
 from varsplit.results.machine_copy import as_stored
 from varsplit.tables.read import Table
@@ -20,12 +20,13 @@ from varsplit.verbs.result import Result
 RUNS = "runs.csv"
 
 
-def runs_table(jobs: Sequence[Job], trainer: Trainer, store: Store) -> pd.DataFrame:
+def runs_table(
+    jobs: Sequence[Job], records: Mapping[str, Record], trainer: Trainer, store: Store
+) -> pd.DataFrame:
     """Give one row for each job. A job that failed or diverged has its row, without scores."""
     rows = []
     for job in jobs:
-        record = store.record(job.key)
-        assert record is not None
+        record = records[job.key]
         scores = (
             trainer.score(record.row, partial(store.artefact, job.key))
             if record.status == "done"

@@ -1,125 +1,146 @@
-"""Where jobs run. Each place is a `concurrent.futures.Executor`."""
+"""Where jobs run: in this process, in local workers, or through another's executor."""
 
 import os
-import queue
-import shutil
-import subprocess
-import threading
-import time
-import warnings
+import pickle
+import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-from loky import ProcessPoolExecutor, cpu_count
+import psutil
 
 from varsplit.errors import InputError, SetupError
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-class InProcess(Executor):
-    """Runs each call at once, in this thread, where a debugger can see it."""
-
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        future: Future[T] = Future()
-        future.set_result(fn(*args, **kwargs))
-        return future
+from varsplit.experiment import relay
+from varsplit.experiment.hardware import Hardware, find_hardware, requested_device
+from varsplit.experiment.in_process import borrowed_process
+from varsplit.experiment.pool import Pool
+from varsplit.experiment.trainer import Trainer
+from varsplit.experiment.worker import as_request
+from varsplit.files import write_atomically
 
 
-class LocalWorkers(ThreadPoolExecutor):
-    """Worker processes, each with its own GPU or share of the cores.
+class Submit(Protocol):
+    """Start ``function(trainer, *arguments)`` on a worker."""
 
-    Each is a pool of one, so a worker that dies is replaced without harm to the others' jobs.
-    """
-
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
-        # loky replaces a worker that has grown by 300 MB, between jobs, so nothing is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
-        threads = str(max(1, cpu_count() // count))
-        shared = dict.fromkeys(
-            ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), threads
-        )
-        # Without these, glibc returns each large tensor's pages and faults them in again.
-        shared |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
-        gpus = visible_gpus()
-        self._environments = [
-            shared | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {})
-            for slot in range(count)
-        ]
-        self._pools = [self._start(slot) for slot in range(count)]
-        self._idle: queue.SimpleQueue[int] = queue.SimpleQueue()
-        self._closing = False
-        for slot in range(count):
-            self._idle.put(slot)
-
-    def _start(self, slot: int) -> Any:
-        return ProcessPoolExecutor(
-            1, initializer=_exit_with, initargs=(os.getpid(),), env=self._environments[slot]
-        )
-
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        def in_worker() -> T:
-            slot = self._idle.get()
-            try:
-                return self._pools[slot].submit(fn, *args, **kwargs).result()  # type: ignore[no-any-return]
-            except BrokenExecutor:
-                if not self._closing:
-                    self._pools[slot] = self._start(slot)
-                raise
-            finally:
-                self._idle.put(slot)
-
-        return super().submit(in_worker)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._closing = True
-        super().shutdown(wait=False, cancel_futures=True)
-        for pool in self._pools:
-            pool.shutdown(wait, kill_workers=True)
+    def __call__(self, function: Callable[..., Any], *arguments: object) -> Future[Any]: ...
 
 
-def _exit_with(parent: int) -> None:
-    """Make this worker exit when its parent does, even by kill -9."""
+@dataclass(frozen=True)
+class Workers:
+    """A run's workers. ``capacity`` says how many calls they can take at once just now."""
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    submit: Submit
+    capacity: Callable[[], int]
+    description: str
 
 
-def visible_gpus() -> list[str]:
-    if "CUDA_VISIBLE_DEVICES" in os.environ:
-        return [
-            gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu not in ("", "-1")
-        ]
-    if shutil.which("nvidia-smi") is None:
-        return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    listed = subprocess.run(query, capture_output=True, text=True, check=False).stdout
-    return [gpu for gpu in listed.split() if gpu.startswith("GPU-")]
+@dataclass(frozen=True)
+class Placement:
+    """Where the user wants jobs to run, as in the arguments of `run`."""
+
+    workers: int | None = None
+    threads: int | None = None
+    scheduler: str | None = None
+    executor: Executor | None = None
+
+    def __post_init__(self) -> None:
+        for name, count, least in (("workers", self.workers, 0), ("threads", self.threads, 1)):
+            if count is not None and not least <= count <= 1024:
+                raise InputError(f"`{name}` must be from {least} to 1024; got {count}.")
+
+    def open(self, trainer: Trainer) -> AbstractContextManager[Workers]:
+        """Give the workers. They start with their first call, and all end with the block."""
+        if self.scheduler is not None:
+            return _cluster(trainer, self.scheduler, self.threads)
+        if self.executor is not None:
+            # Its workers may be elsewhere, so this machine's GPUs say nothing about them.
+            count = max(
+                1, Hardware("cpu").default_workers if self.workers is None else self.workers
+            )
+            return _relayed(trainer, self.executor, lambda: count, self.threads, False)
+        hardware = find_hardware(trainer.libraries)
+        if self.workers == 0:
+            return _in_process(trainer, hardware, self.threads)
+        count = self.workers or hardware.default_workers
+        return local_workers(trainer, hardware, count, self.threads)
 
 
-def default_workers() -> int:
-    return len(visible_gpus()) or int(cpu_count(only_physical_cores=True))
+def _described(who: str, hardware: Hardware) -> str:
+    return f"{who}, on {hardware}. {hardware.note}".strip()
 
 
 @contextmanager
-def open_executor(
-    workers: int, scheduler: str | None, given: Executor | None
-) -> Iterator[tuple[Executor, Callable[[], int]]]:
-    """Give an executor, and a function that says how many jobs it can run at once just now."""
-    if scheduler is None:
-        local = partial(LocalWorkers, workers) if workers else InProcess
-        with nullcontext(given) if given else local() as executor:
-            yield executor, lambda: max(1, workers)
-        return
+def _in_process(trainer: Trainer, hardware: Hardware, threads: int | None) -> Iterator[Workers]:
+    with borrowed_process(trainer, threads or hardware.default_threads(1)) as call:
+
+        def submit(function: Callable[..., Any], *arguments: object) -> Future[Any]:
+            future: Future[Any] = Future()
+            future.set_result(call(function, *arguments))
+            return future
+
+        yield Workers(submit, lambda: 1, _described("this process", hardware))
+
+
+@contextmanager
+def local_workers(
+    subject: object, hardware: Hardware, count: int, threads: int | None = None
+) -> Iterator[Workers]:
+    with (
+        ThreadPoolExecutor(count) as waiters,
+        closing(Pool(pickle.dumps(subject), hardware, count, threads)) as pool,
+    ):
+        yield Workers(
+            lambda function, *arguments: waiters.submit(pool.ask, as_request(function, *arguments)),
+            lambda: count,
+            _described(f"{count} worker{'s' * (count > 1)}", hardware),
+        )
+
+
+@contextmanager
+def _relayed(
+    trainer: Trainer,
+    executor: Executor,
+    capacity: Callable[[], int],
+    threads: int | None,
+    one_per_gpu: bool,
+) -> Iterator[Workers]:
+    for stale in trainer.scratch.glob("*.running"):
+        stale.unlink()
+    device = requested_device()
+    lease = relay.Lease(
+        token=trainer.scratch / f"{uuid.uuid4().hex}.running",
+        leader=(os.getpid(), psutil.Process().create_time()),
+        trainer=pickle.dumps(trainer),
+        libraries=trainer.libraries,
+        device=None if device == "auto" else device,
+        threads=threads,
+        one_per_gpu=one_per_gpu,
+    )
+    unfinished: set[Future[Any]] = set()
+
+    def submit(function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        try:
+            future = executor.submit(relay.relay, lease, as_request(function, *arguments))
+        except RuntimeError as error:
+            raise InputError(f"The executor takes no more jobs: {error}.") from None
+        unfinished.add(future)
+        future.add_done_callback(unfinished.discard)
+        return future
+
+    write_atomically(lease.token, b"")
+    try:
+        yield Workers(submit, capacity, "the executor's workers.")
+    finally:
+        for future in unfinished.copy():
+            future.cancel()
+        lease.token.unlink(missing_ok=True)
+        relay.release(lease.token)
+
+
+@contextmanager
+def _cluster(trainer: Trainer, scheduler: str, threads: int | None) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError:
@@ -133,5 +154,13 @@ def open_executor(
         raise InputError(
             f'No dask scheduler answers at "{scheduler}". Check `scheduler`.'
         ) from None
-    with client:
-        yield client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values()))
+
+    def capacity() -> int:
+        try:
+            return max(1, sum(client.nthreads().values()))
+        except OSError:
+            raise InputError("The scheduler went away. The same command resumes.") from None
+
+    executor = client.get_executor(pure=False)
+    with client, _relayed(trainer, executor, capacity, threads, True) as workers:
+        yield Workers(workers.submit, capacity, "the cluster's workers.")

@@ -1,7 +1,11 @@
-"""Hash the content of input files, reading a large one only when it has changed."""
+"""Hash input files, and remember what was worked out from them."""
 
+import contextlib
 import hashlib
+import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from varsplit.errors import InputError
 from varsplit.experiment.jobs import digest
@@ -11,7 +15,10 @@ _LARGE = 100_000_000  # bytes
 
 
 def content_hash(path: Path, scratch: Path) -> str:
-    """Hash a file, or the names and contents of a folder's files."""
+    """Hash a file, or the names and contents of a folder's files.
+
+    A large file is read only when it has changed.
+    """
     try:
         if path.is_dir():
             files = [file for file in sorted(path.rglob("*")) if file.is_file()]
@@ -19,8 +26,8 @@ def content_hash(path: Path, scratch: Path) -> str:
             return digest([(file.relative_to(path), content_hash(file, scratch)) for file in files])
         state = path.stat()
         memo = scratch / f"{digest(path, state.st_size, state.st_mtime_ns, state.st_ctime_ns)}.hash"
-        if memo.exists():
-            return memo.read_text()
+        if memo.exists() and len(known := memo.read_text(errors="replace")) == 64:
+            return known
         with path.open("rb") as file:
             found = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
@@ -28,3 +35,12 @@ def content_hash(path: Path, scratch: Path) -> str:
     if state.st_size > _LARGE:
         write_atomically(memo, found.encode())
     return found
+
+
+def remembered(memo: Path, compute: Callable[[], object]) -> Any:
+    """Give the JSON data in ``memo``, computing them first if it is absent or damaged."""
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        return json.loads(memo.read_bytes())
+    content = json.dumps(compute())
+    write_atomically(memo, content.encode())
+    return json.loads(content)

@@ -5,9 +5,12 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from varsplit.experiment.study import Study
+
+if TYPE_CHECKING:
+    from varsplit.experiment.trainer import Outcome
 
 Amount: TypeAlias = int | float | str | None
 
@@ -33,6 +36,8 @@ class Job:
         The key of the job that it starts from.
     inherited : mapping of str to bytes
         That job's artefacts.
+    trained : Outcome or None
+        For a built-in trainer, this job's outcome under another evaluation. It has the network.
     """
 
     model: str
@@ -45,6 +50,7 @@ class Job:
     key: str
     parent: str | None = None
     inherited: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    trained: "Outcome | None" = field(default=None, repr=False)
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -61,6 +67,11 @@ class Job:
         return {**self.labels, "key": self.key}
 
 
+def training_key(key: str) -> str:
+    """Give the part of a key that does not depend on evaluation."""
+    return key.partition("-")[0]
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
@@ -70,7 +81,11 @@ def _seed(*parts: object) -> int:
     return int(digest(*parts)[:8], 16)
 
 
-def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
+def expand(
+    study: Study,
+    identify: Callable[[str], object],
+    identify_evaluation: Callable[[str], object] = lambda _: None,
+) -> list[Job]:
     """Give every job, parents before their children.
 
     A baseline has one run for each (sample, initialisation) of the other models, so each of
@@ -80,6 +95,8 @@ def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
     jobs: dict[tuple[str, Amount, int, int], Job] = {}
     for name, model in study.models.items():
         settings, identity = study.settings_of(name), digest(identify(name))
+        evaluation = identify_evaluation(name)
+        suffix = "" if evaluation is None else f"-{digest(evaluation)[:16]}"
         amounts: list[Amount] = [None] if model.baseline or not study.amounts else [*study.amounts]
         grid = product(amounts, range(1, study.samples + 1), range(1, study.inits + 1))
         for amount, sample, init in grid:
@@ -90,7 +107,8 @@ def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
             owner = None if study.shared_samples or model.baseline else name
             data_seed = _seed(study.seed, "data", owner, amount, None if model.baseline else sample)
             train_seed = _seed(study.seed, "training", name, amount, sample, init)
-            key = digest(identity, name, amount, sample, init, data_seed, train_seed, parent)
+            origin = parent and training_key(parent)
+            key = digest(identity, name, amount, sample, init, data_seed, train_seed, origin)
             jobs[name, amount, sample, init] = Job(
                 model=name,
                 amount=amount,
@@ -99,7 +117,7 @@ def expand(study: Study, identify: Callable[[str], object]) -> list[Job]:
                 data_seed=data_seed,
                 train_seed=train_seed,
                 settings=settings,
-                key=key[:32],
+                key=key[:32] + suffix,
                 parent=parent,
             )
     return list(jobs.values())

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from varsplit.experiment.backlog import is_final
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.store import Record, Store
 
@@ -19,22 +20,30 @@ STATES = ("done", "diverged", "failed", "waiting")
 
 @dataclass(frozen=True, eq=False)
 class Status:
-    """The number of each model's jobs in each state, and the seconds left, where known."""
+    """The number of each model's jobs in each state, and the seconds left, where known.
+
+    Of the jobs to run, ``trained`` need only be scored again, which ``seconds_left`` leaves out.
+    """
 
     counts: pd.DataFrame
     seconds_left: float | None
     workers: int
     running: bool = False
+    trained: int = 0
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         left = int(self.counts.waiting.sum() + self.counts.failed.sum())
         summary = f"{int(self.counts.to_numpy().sum()):,} jobs, {left:,} to run"
-        if left and self.seconds_left is not None:
+        if left > self.trained and self.seconds_left is not None:
             summary += f": about {duration(self.seconds_left)} on {self.workers} worker"
             summary += "s" * (self.workers > 1)
-        elif left:
+        elif left > self.trained:
             summary += ": the time is unknown until one has finished"
-        return f"{self.counts.to_string()}\n\n{summary}.{' A run is in progress.' * self.running}"
+        sentences = [f"{summary}.", *self.notes, *["A run is in progress."] * self.running]
+        if self.trained:
+            sentences.insert(1, f"Of those, {self.trained:,} are trained, and need only be scored.")
+        return f"{self.counts.to_string()}\n\n{' '.join(sentences)}"
 
 
 def duration(seconds: float) -> str:
@@ -72,36 +81,45 @@ class Clock:
         return sum(known) if len(known) == len(times) else None
 
 
-def is_final(record: Record | None) -> bool:
-    return record is not None and record.status != "failed"
-
-
 def survey(
     jobs: Sequence[Mapping[str, Any]],
-    store: Store,
+    records: Mapping[str, Record | None],
     workers: int,
     priors: Mapping[tuple[str, Any], float | None],
+    trained: Collection[str] = (),
 ) -> Status:
     clock, states, left = Clock(), Counter[tuple[str, str]](), Counter[tuple[str, Any]]()
     for job in jobs:
-        record = store.record(job["key"])
+        record = records.get(job["key"])
         clock.add(job["model"], job["amount"], record)
         states[job["model"], "waiting" if record is None else record.status] += 1
-        left[job["model"], job["amount"]] += not is_final(record)
+        left[job["model"], job["amount"]] += not is_final(record) and job["key"] not in trained
     models = list(dict.fromkeys(job["model"] for job in jobs))
     counts = pd.DataFrame(
         {state: [states[model, state] for model in models] for state in STATES}, models
     )
     seconds = clock.total(left, priors)
-    return Status(counts, None if seconds is None else seconds / workers, workers)
+    seconds = None if seconds is None else seconds / workers
+    return Status(counts, seconds, workers, trained=len(trained))
 
 
 def status(out: str | os.PathLike[str]) -> Status:
     """Say how far the study in a folder has come. This is safe while it runs."""
     store = Store(Path(out).expanduser())
     index = store.index()
-    found = survey(index["jobs"], store, index["workers"], {})
-    return replace(found, running=store.is_in_use())
+    records = {job["key"]: store.record(job["key"]) for job in index["jobs"]}
+    found = survey(index["jobs"], records, index["workers"], {})
+    notes = ["Only a dry run has been made."] * index.get("planned", False) + damage(store)
+    return replace(found, running=store.is_in_use(), notes=tuple(notes))
+
+
+def damage(store: Store) -> list[str]:
+    """Give a sentence on the job files that were found damaged, if any were."""
+    if not store.damaged:
+        return []
+    first, more = store.path(min(store.damaged)), len(store.damaged) - 1
+    which = f"{first} and {more:,} more are" if more else f"{first} is"
+    return [f"{which} damaged. Running the study repeats only what is lost."]
 
 
 def show_progress(
@@ -124,7 +142,8 @@ def show_progress(
         tasks = {model: bars.add_task(model, total=size, note="") for model, size in sizes.items()}
         overall = bars.add_task("All", total=len(jobs), note="")
         for done, (job, record) in enumerate(endings, 1):
-            clock.add(job.model, job.amount, record)
+            spent = record.about.get("scoring_seconds", record.seconds)
+            clock.add(job.model, job.amount, replace(record, seconds=spent))
             left[job.model, job.amount] -= 1
             seconds = clock.total(left, {})
             note = f"about {duration(seconds / capacity())} left" if seconds else ""

@@ -1,21 +1,27 @@
 """The verbs of a study: run it, look ahead, and take files out of its store."""
 
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from varsplit.errors import InputError, load_module
 from varsplit.experiment import collect
-from varsplit.experiment.executors import default_workers, open_executor
+from varsplit.experiment.backlog import Backlog, find_backlog
+from varsplit.experiment.executors import Placement
 from varsplit.experiment.function import FunctionTrainer
+from varsplit.experiment.hardware import requesting
 from varsplit.experiment.jobs import Job, expand
-from varsplit.experiment.progress import Status, is_final, show_progress, survey
-from varsplit.experiment.schedule import run_jobs
-from varsplit.experiment.store import Store
+from varsplit.experiment.migration import adopt_released_runs
+from varsplit.experiment.progress import Status, damage, show_progress, survey
+from varsplit.experiment.schedule import loaded, run_jobs, start_workers
+from varsplit.experiment.store import DamagedError, Store
 from varsplit.experiment.study import read_study
 from varsplit.experiment.trainer import Trainer
+from varsplit.experiment.work import estimates
 from varsplit.files import write_atomically
 from varsplit.results.csvs import csv_bytes
 from varsplit.verbs.result import Result
@@ -27,10 +33,20 @@ BUILT_IN = {
 }
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """A checked study beside its locked store. ``notes`` tell the user what was found there."""
+
+    trainer: Trainer
+    jobs: list[Job]
+    store: Store
+    backlog: Backlog
+    notes: list[str]
+
+
 @contextmanager
-def _opened(study: str | os.PathLike[str], out: Path) -> Iterator[tuple[Trainer, list[Job], Store]]:
-    """Lock the store, and check the study and its data."""
-    path, store = Path(study).expanduser(), Store(out)
+def _planned(path: Path, out: Path) -> Iterator[_Plan]:
+    store = Store(out)
     with _about(path):
         design = read_study(path)
         if design.trainer not in BUILT_IN and ":" not in design.trainer:
@@ -38,14 +54,26 @@ def _opened(study: str | os.PathLike[str], out: Path) -> Iterator[tuple[Trainer,
             raise InputError(
                 f'trainer must be {names} or "file.py:function"; got "{design.trainer}".'
             )
-    if (out / collect.RUNS).exists() and not store.exists():
+    if (out / collect.RUNS).exists() and not store.has_run():
         raise InputError(f"{out / collect.RUNS} was not written by a run. Choose another `out`.")
     with store.locked():
+        notes = []
+        try:
+            if store.has_run():
+                store.index()
+        except DamagedError:
+            notes.append("The store's index is damaged or missing; a run rebuilds it.")
         with _about(path):
             module, name = BUILT_IN.get(design.trainer, (None, ""))
             kind = getattr(load_module(module), name) if module else FunctionTrainer
-            trainer = kind(design, store.scratch.resolve())
-        yield trainer, expand(design, trainer.identify), store
+            trainer: Trainer = kind(design, store.scratch.resolve())
+        jobs = expand(design, trainer.identify, trainer.identify_evaluation)
+        notes += adopt_released_runs(jobs, trainer, store)
+        backlog = find_backlog(jobs, trainer, store)
+        try:
+            yield _Plan(trainer, jobs, store, backlog, notes + damage(store))
+        finally:
+            trainer.unload()
 
 
 @contextmanager
@@ -63,6 +91,8 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     executor: Executor | None = None,
+    device: str | None = None,
+    threads: int | None = None,
     pdf: bool = True,
 ) -> Result:
     """Train a study's unfinished jobs, write ``runs.csv``, and analyse it.
@@ -74,12 +104,18 @@ def run(
     out : path
         The folder for the run store and the results. Running again resumes.
     workers : int, optional
-        Local worker processes: by default one for each GPU, or else for each core. With 0, jobs
-        run in this process.
+        Local worker processes: by default one for each GPU that can be used, or else for each
+        core. With 0, jobs run in this process.
     scheduler : str, optional
         The address of a dask.distributed scheduler, whose workers to use instead.
     executor : concurrent.futures.Executor, optional
         Any other executor, which is then given `workers` batches at a time.
+    device : {"auto", "cpu", "cuda", "mps"}, optional
+        Where jobs compute. By default, as the variable VARSPLIT_DEVICE says, or else "auto": a
+        CUDA GPU that works, or the CPU.
+    threads : int, optional
+        Threads for each worker's arithmetic. On a CPU the default is 1, with which results do not
+        depend on where jobs run. Beside a GPU it is the worker's share of the cores.
     pdf : bool
         Whether to write the report.
 
@@ -88,37 +124,63 @@ def run(
     Result
         The analysis, as from `analyze`.
     """
-    out, count = Path(out).expanduser(), _worker_count(workers)
-    with _opened(study, out) as (trainer, jobs, store):
-        pending = [job for job in jobs if not is_final(store.record(job.key))]
-        store.write_index(jobs, max(1, count))
-        if pending:
-            with open_executor(count, scheduler, executor) as (place, capacity):
-                store.write_index(jobs, capacity())
-                show_progress(run_jobs(pending, trainer, store, place, capacity), pending, capacity)
-        runs = collect.runs_table(jobs, trainer, store)
+    # A trainer in this process may change the working folder.
+    path, out = Path(study).expanduser(), Path(out).expanduser().absolute()
+    placement = Placement(workers, threads, scheduler, executor)
+    with requesting(device), _planned(path, out) as plan:
+        _train(plan, placement, path)
+        runs = collect.runs_table(plan.jobs, plan.backlog.records, plan.trainer, plan.store)
         write_atomically(out / collect.RUNS, csv_bytes(runs))
-        result = collect.analyse(runs, jobs, trainer, store)
+        result = collect.analyse(runs, plan.jobs, plan.trainer, plan.store)
         result.save(out, pdf=pdf)
     return result
 
 
+def _train(plan: _Plan, placement: Placement, path: Path) -> None:
+    jobs, store, backlog = plan.jobs, plan.store, plan.backlog
+    summary = backlog.summary(len(jobs))
+    if not backlog.pending:
+        print(*plan.notes, f"{summary}.", sep="\n", file=sys.stderr)
+        store.write_index(jobs, placement.workers or 1)
+        return
+    with placement.open(plan.trainer) as workers:
+        print(*plan.notes, f"{summary} in {workers.description}", sep="\n", file=sys.stderr)
+        # An earlier run's index stays until the trainer is known to load.
+        if not store.has_run():
+            store.write_index(jobs, workers.capacity())
+        with _about(path):
+            sizes = start_workers(workers, len(backlog.pending))
+        store.write_index(jobs, workers.capacity())
+        show_progress(run_jobs(backlog, sizes, store, workers), backlog.pending, workers.capacity)
+
+
 def dry_run(
-    study: str | os.PathLike[str], out: str | os.PathLike[str], *, workers: int | None = None
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    device: str | None = None,
+    threads: int | None = None,
 ) -> Status:
     """Check a study and its data, count its jobs and estimate their time, without training."""
-    with _opened(study, Path(out).expanduser()) as (trainer, jobs, store):
-        one_of_each = {
-            (job.model, job.amount): job for job in jobs if not is_final(store.record(job.key))
-        }
-        priors = {cell: trainer.seconds(job) for cell, job in one_of_each.items()}
-        return survey([job.entry for job in jobs], store, max(1, _worker_count(workers)), priors)
-
-
-def _worker_count(workers: int | None) -> int:
-    if workers is not None and not 0 <= workers <= 1024:
-        raise InputError(f"`workers` must be from 0 to 1024; got {workers}.")
-    return default_workers() if workers is None else workers
+    path, placement = Path(study).expanduser(), Placement(workers, threads)
+    with requesting(device), _planned(path, Path(out).expanduser().absolute()) as plan:
+        backlog = plan.backlog
+        untrained = (job for job in backlog.pending if job.key not in backlog.trained)
+        one_of_each = {(job.model, job.amount): job for job in untrained}
+        with placement.open(plan.trainer) as place, _about(path):
+            seconds = (
+                loaded(place.submit(estimates, [*one_of_each.values()])) if one_of_each else []
+            )
+            count = place.capacity()
+        if not plan.store.has_run():
+            plan.store.write_index(plan.jobs, count, planned=True)
+        entries, priors = (
+            [job.entry for job in plan.jobs],
+            dict(zip(one_of_each, seconds, strict=True)),
+        )
+        found = survey(entries, backlog.records, count, priors, backlog.trained)
+        return replace(found, notes=tuple(plan.notes))
 
 
 def export(out: str | os.PathLike[str], to: str | os.PathLike[str], **labels: object) -> list[Path]:
@@ -139,6 +201,8 @@ def export(out: str | os.PathLike[str], to: str | os.PathLike[str], **labels: ob
             "`sample` and `init` as in runs.csv."
         )
     record = store.record(jobs[0]["key"])
+    for sentence in damage(store):
+        raise InputError(sentence)
     if record is None or record.status != "done":
         state = "is waiting" if record is None else record.status
         raise InputError(f"That run has no artefacts: it {state}.")

@@ -1,49 +1,89 @@
-"""Hand batches of jobs to an executor, parents first, and store what comes back."""
+"""Hand batches of jobs to the workers, parents first, and store what comes back."""
 
-import platform
-import sys
-import time
-import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+from collections.abc import Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from itertools import groupby
-from typing import TypeAlias
+from typing import Any
 
-from varsplit.errors import InputError
+from varsplit.errors import InputError, SetupError
+from varsplit.experiment.backlog import Backlog
+from varsplit.experiment.executors import Workers
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.store import Record, Store
-from varsplit.experiment.trainer import DivergedError, Trainer
+from varsplit.experiment.trainer import Outcome
+from varsplit.experiment.work import Ending, batch_sizes, work
+from varsplit.experiment.worker import WorkerDiedError
 
-Ending: TypeAlias = tuple[Record, Mapping[str, bytes]]
+_GONE = "The scheduler went away. The same command resumes."
 
 
-def batches(jobs: Sequence[Job], trainer: Trainer) -> Iterator[list[Job]]:
-    for (model, _), alike in groupby(jobs, lambda job: (job.model, job.amount)):
-        own, size = list(alike), trainer.batch_size(model)
-        yield from (own[start : start + size] for start in range(0, len(own), size))
+def start_workers(workers: Workers, jobs: int) -> dict[str, int]:
+    """Have them load the trainer side by side, and give the first one's batch sizes."""
+    loading = [workers.submit(batch_sizes) for _ in range(min(jobs, workers.capacity()))]
+    first = next(iter(wait(loading, return_when=FIRST_COMPLETED).done))
+    sizes: dict[str, int] = loaded(first)
+    return sizes
+
+
+def loaded(future: Future[Any]) -> Any:
+    """Give the answer of a worker that has yet to load the trainer."""
+    try:
+        return future.result()
+    except CancelledError:
+        raise InputError(_GONE) from None
+    except WorkerDiedError as error:
+        raise InputError(f"A worker died while it imported the trainer ({error}).") from None
+
+
+def _batches(backlog: Backlog, sizes: Mapping[str, int]) -> Iterator[list[Job]]:
+    for (model, _), cell in groupby(backlog.pending, lambda job: (job.model, job.amount)):
+        jobs, size = list(cell), sizes[model]
+        for is_trained in (True, False):
+            alike = [job for job in jobs if (job.key in backlog.trained) == is_trained]
+            yield from (alike[start : start + size] for start in range(0, len(alike), size))
+
+
+def _supplied(job: Job, backlog: Backlog, store: Store) -> Job | Record:
+    """Give the job with the stored files that it needs, or its record if it need not run."""
+    if key := backlog.trained.get(job.key):
+        earlier = store.record(key)
+        assert earlier is not None
+        if earlier.status == "diverged":
+            return earlier
+        return replace(job, trained=Outcome(earlier.row, store.artefacts(key)))
+    if job.parent is None:
+        return job
+    if (status := backlog.records[job.parent].status) != "done":
+        return Record("failed", error=f"The run that it starts from {status}.")
+    return replace(job, inherited=store.artefacts(job.parent))
+
+
+def _completed(job: Job, record: Record, backlog: Backlog, store: Store) -> Record:
+    """Add what only the leading process knows."""
+    about = {**record.about, **job.labels, "settings": job.settings, "parent": job.parent}
+    if parent := backlog.records.get(job.parent or ""):
+        about["imported"] = {**parent.about.get("imported", {}), **about.get("imported", {})}
+    if job.trained and (earlier := store.record(backlog.trained[job.key])):
+        # A run's time stays that of making it, so that estimates for new jobs hold.
+        about["scoring_seconds"] = record.seconds
+        record = replace(record, seconds=earlier.seconds)
+    return replace(record, about=about)
 
 
 def run_jobs(
-    jobs: Sequence[Job],
-    trainer: Trainer,
-    store: Store,
-    executor: Executor,
-    capacity: Callable[[], int],
+    backlog: Backlog, sizes: Mapping[str, int], store: Store, workers: Workers
 ) -> Iterator[tuple[Job, Record]]:
-    """Run the jobs, and give each as soon as it is stored."""
-    waiting = deque(batches(jobs, trainer))
-    unfinished = {job.key for job in jobs}
+    """Run the pending jobs, and give each as soon as it is stored and in ``backlog.records``."""
+    waiting = deque(_batches(backlog, sizes))
+    unfinished = {job.key for job in backlog.pending}
     running: dict[Future[list[Ending]], list[Job]] = {}
     retried: set[str] = set()
 
     def finish(job: Job, record: Record, artefacts: Mapping[str, bytes]) -> tuple[Job, Record]:
-        about = {**record.about, **job.labels, "settings": job.settings, "parent": job.parent}
-        store.save(job.key, replace(record, about=about), artefacts)
+        record = backlog.records[job.key] = _completed(job, record, backlog, store)
+        store.save(job.key, record, artefacts)
         unfinished.remove(job.key)
         return job, record
 
@@ -51,73 +91,32 @@ def run_jobs(
         # Batches are in order of dependence, so the first that must wait can hold up the rest.
         while (
             waiting
-            and len(running) < capacity()
+            and len(running) < workers.capacity()
             and not any(job.parent in unfinished for job in waiting[0])
         ):
             batch = []
             for job in waiting.popleft():
-                parent = store.record(job.parent) if job.parent else None
-                if parent is not None and parent.status != "done":
-                    error = f"The run that it starts from {parent.status}."
-                    yield finish(job, Record("failed", error=error), {})
+                if isinstance(supplied := _supplied(job, backlog, store), Record):
+                    yield finish(job, supplied, {})
                 else:
-                    batch.append(
-                        replace(job, inherited=store.artefacts(job.parent) if job.parent else {})
-                    )
+                    batch.append(supplied)
             if batch:
-                running[executor.submit(work, trainer, batch)] = batch
+                running[workers.submit(work, batch)] = batch
         # The timeout lets workers that join a cluster be given work.
         for future in wait(running, timeout=5, return_when=FIRST_COMPLETED).done:
             batch = running.pop(future)
             try:
                 endings = future.result()
             except CancelledError:
-                raise InputError("The scheduler went away. The same command resumes.") from None
+                raise InputError(_GONE) from None
+            except SetupError:
+                raise
             except Exception as error:
                 if batch[0].key not in retried:
                     retried.update(job.key for job in batch)
                     waiting.extendleft([job] for job in batch)
                     continue
-                reason = f"Its worker died twice ({type(error).__name__}). Is memory short?"
-                endings = [(Record("failed", error=reason), {})]
+                cause = error if isinstance(error, WorkerDiedError) else type(error).__name__
+                endings = [(Record("failed", error=f"Its worker died twice ({cause})."), {})]
             for job, ending in zip(batch, endings, strict=True):
                 yield finish(job, *ending)
-
-
-def work(trainer: Trainer, jobs: Sequence[Job]) -> list[Ending]:
-    """Train a batch, on a worker. If it fails, its jobs run alone, so one cannot fail another."""
-    start = time.perf_counter()
-    try:
-        outcomes = trainer.train(jobs)
-    except Exception as error:
-        if len(jobs) == 1:
-            diverged = isinstance(error, DivergedError)
-            reason = str(error) if diverged else f"{type(error).__name__}: {error}"
-            about = {**_circumstances(), "traceback": traceback.format_exc()}
-            seconds = time.perf_counter() - start
-            return [(Record("diverged" if diverged else "failed", seconds, {}, reason, about), {})]
-    else:
-        seconds = (time.perf_counter() - start) / len(jobs)
-        about = _circumstances()
-        return [
-            (Record("done", seconds, dict(one.row), "", about), one.artefacts) for one in outcomes
-        ]
-    return [ending for job in jobs for ending in work(trainer, [job])]
-
-
-@cache
-def _own_version() -> str:
-    return version("varsplit")
-
-
-def _circumstances() -> dict[str, object]:
-    loaded = [name for name in ("numpy", "torch", "sklearn") if name in sys.modules]
-    versions = {name: str(sys.modules[name].__version__) for name in loaded}
-    return {
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {
-            "varsplit": _own_version(),
-            "python": platform.python_version(),
-            **versions,
-        },
-    }

@@ -41,6 +41,10 @@ class Settings(BaseModel):
             place = ".".join(filter(None, [where, *keys]))
             raise InputError(f"{place}: {message}." if place else f"{message}.") from None
 
+    def chosen(self, **selection: Any) -> dict[str, Any]:
+        """Give the settings that differ from their defaults, so that a new one changes no key."""
+        return self.model_dump(exclude_defaults=True, **selection)
+
 
 def unknown_key(key: str, known: list[str]) -> str:
     near = difflib.get_close_matches(key.lower(), known, n=1)

@@ -6,11 +6,10 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, StrictFloat, StrictInt, model_validator
+from pydantic import ConfigDict, Field, PrivateAttr, StrictFloat, StrictInt, model_validator
 
 from varsplit.errors import InputError
 from varsplit.experiment.settings import Count, Settings, unknown_key
-from varsplit.verbs.inference import analyze
 
 MOST_JOBS = 1_000_000
 _ROLES = ("runs", "model", "amount", "sample", "init", "by", "average_over", "shared_samples")
@@ -47,7 +46,7 @@ class Study(Settings):
     settings: dict[str, Any] = {}
     options: dict[str, Any] = {}
     analysis: dict[str, Any] = {}
-    folder: Path
+    _folder: Path = PrivateAttr()
 
     @model_validator(mode="after")
     def _check_design(self) -> Self:
@@ -66,10 +65,17 @@ class Study(Settings):
             if model.start_from and model.baseline and not self.models[model.start_from].baseline:
                 raise ValueError(f'The baseline "{name}" can start only from another baseline')
             listed.append(name)
+        # Here, so that a worker, which only unpickles a study, does not load pandas.
+        from varsplit.verbs.inference import analyze
+
         known = [name for name in inspect.signature(analyze).parameters if name not in _ROLES]
         for key in self.analysis.keys() - known:
             raise ValueError(f"analysis: {unknown_key(key, known)}")
         return self
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
 
     def settings_of(self, model: str) -> dict[str, Any]:
         return {**self.settings, **(self.models[model].model_extra or {})}
@@ -88,4 +94,6 @@ def read_study(path: Path) -> Study:
         raise InputError("This is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"This is not valid TOML: {error}.") from None
-    return Study.read({**table, "folder": path.resolve().parent}, "")
+    study = Study.read(table, "")
+    study._folder = path.resolve().parent
+    return study

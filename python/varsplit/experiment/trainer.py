@@ -27,13 +27,28 @@ class Outcome:
     artefacts: Mapping[str, bytes] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Released:
+    """How the first release keyed a study's jobs.
+
+    Its keys left out the files ``unhashed``, which lie beside the file ``hashed``.
+    """
+
+    identify: Callable[[str], object]
+    unhashed: Sequence[Path] = ()
+    hashed: Path | None = None
+
+
 class Trainer(ABC):
     """Trains the jobs of one study.
 
     Making one checks the study's settings and data, before any training. It is then pickled to
-    the workers, so it should hold paths and settings, not data. ``scratch`` is a folder of its
-    own, which lasts from one run of the study to the next.
+    the workers, so it should hold paths and settings, not data. ``scratch`` is a folder for it
+    alone, which lasts from one run of the study to the next. ``libraries`` are those that its jobs
+    import, which decides who is asked whether a GPU can be used.
     """
+
+    libraries: frozenset[str] = frozenset({"torch"})
 
     def __init__(self, study: Study, scratch: Path) -> None:
         self.study = study
@@ -41,13 +56,39 @@ class Trainer(ABC):
 
     @abstractmethod
     def identify(self, model: str) -> object:
-        """Give, as JSON data, all that decides a model's results besides labels and seeds."""
+        """Give, as JSON data, all that decides a model's training besides labels and seeds."""
+
+    def identify_evaluation(self, model: str) -> object:
+        """Give all else that decides its results, if it can score a stored network again.
+
+        When only this has changed, a job comes to `train` with its earlier outcome as ``trained``.
+        """
+        return None
+
+    def as_released(self) -> Released | None:
+        """Say how the first release keyed these jobs, if its results still stand."""
+        return None
+
+    def load(self) -> None:  # noqa: B027
+        """Get ready to train in this process. A worker calls this before every batch."""
+
+    def unload(self) -> None:  # noqa: B027
+        """Leave nothing behind in this process."""
+
+    def imported(self) -> dict[str, str]:
+        """Give the hashes of the modules that this worker ran, and `identify` did not foresee."""
+        return {}
+
+    def is_current(self, imported: Mapping[str, str]) -> bool:
+        """Say whether the files that a stored job imported are unchanged."""
+        return True
 
     @abstractmethod
     def train(self, jobs: Sequence[Job]) -> Sequence[Outcome]:
         """Train jobs of one model and amount. If this raises, each is tried again alone."""
 
     def batch_size(self, model: str) -> int:
+        """Give how many jobs to train at once. A worker is asked, so its device can decide."""
         return 1
 
     def seconds(self, job: Job) -> float | None:

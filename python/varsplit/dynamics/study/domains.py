@@ -27,14 +27,14 @@ _TRAINING_SHARE, _VALIDATION_SHARE = 0.7, 0.1  # of each measured record; the re
 
 
 class Domain(ABC):
-    """A study's records. ``cases`` has what each one changes."""
+    """A study's records. ``cases`` has what each changes; ``files`` are as the study names them."""
 
     outputs: list[str]
     inputs: list[str]
     cases: dict[str, Change]
     validation: list[Record]
     calibration: list[Record]
-    files: list[Path]
+    files: list[str]
     structure: Structure | None = None
 
     @abstractmethod
@@ -75,8 +75,8 @@ class Simulated(Domain):
     def __init__(self, options: Options, simulation: Simulation, study: Study) -> None:
         self.options, self.study, self.files = options, study, []
         if simulation.force not in FORCES and Path(simulation.force).suffix:
-            self.files = [study.path(simulation.force)]
-            simulation = simulation.model_copy(update={"force": str(self.files[0])})
+            self.files = [simulation.force]
+            simulation = simulation.model_copy(update={"force": str(study.path(simulation.force))})
         self.simulator = Simulator(simulation)
         self.shifted = {name: Simulator(simulation, case) for name, case in options.cases.items()}
         self.cases = {
@@ -127,7 +127,7 @@ class Recorded(Domain):
         self.options, self.measured, self.study = options, measured, study
         self.outputs, self.inputs = options.outputs or [], options.inputs or []
         self.cases = dict.fromkeys(measured.test, "structure")
-        self.files = [study.path(part.path) for part in [*measured.train, *measured.test.values()]]
+        self.files = [part.path for part in [*measured.train, *measured.test.values()]]
         self._split([self._read(part) for part in measured.train])
 
     def _read(self, part: Segment, shift: int | None = None) -> Record:

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +17,19 @@ from varsplit.dynamics.monitoring.monitor import Monitor
 from varsplit.dynamics.monitoring.supervisor import MonitorSettings
 from varsplit.dynamics.study import evaluation, summaries
 from varsplit.dynamics.study.domains import Domain, Fitted, open_domain
-from varsplit.dynamics.study.settings import ModelSettings, Options
+from varsplit.dynamics.study.settings import ModelSettings, Options, Segment
 from varsplit.errors import InputError
 from varsplit.experiment import Job, Outcome, Trainer
-from varsplit.experiment.hashes import content_hash
+from varsplit.experiment.hashes import content_hash, remembered
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
-from varsplit.files import write_atomically
+from varsplit.experiment.trainer import Released
 from varsplit.verbs.result import Result
 
-# Raise this when a change to simulation, training or scoring would change stored results.
-METHOD_VERSION = 2
+# Raise the one whose stored results a change to the code, or to a default, would alter.
+TRAINING_VERSION, EVALUATION_VERSION = 1, 1
 MONITOR, SCORES = "monitor.pt", "scores.json"
+_TRAINING = set(Training.model_fields)
 
 
 class DynamicsTrainer(Trainer):
@@ -43,12 +44,28 @@ class DynamicsTrainer(Trainer):
         if not study.amounts or not all(isinstance(n, int) and n > 0 for n in study.amounts):
             raise InputError(f"amounts must be counts of trajectories; got {study.amounts}.")
         self._check_records(self.domain)
-        self.data = digest(
-            METHOD_VERSION,
-            study.seed,
-            self.options.model_dump(),
-            [content_hash(path, scratch) for path in self.domain.files],
-        )
+        self._hashes = {name: content_hash(study.path(name), scratch) for name in self.domain.files}
+        self.training_data, self.test_data = self._identify_data()
+
+    def _identify_data(self) -> tuple[str, str]:
+        """Hash what the networks learn from, and then that with all that they are judged on."""
+        options, measured = self.options, self.options.measured
+        judging = {"calibration", "test", "test_steps", "warm_up", "cases"}
+        learning = options.chosen(exclude={*judging, "measured"})
+        # The cases share one random stream, so their order counts.
+        cases = [(name, case.chosen()) for name, case in options.cases.items()]
+        if measured:
+            learning["measured"] = measured.chosen(exclude={"train", "test", "credit", "loops"})
+            learning["records"] = list(map(self._identify_segment, measured.train))
+            cases = [(name, self._identify_segment(part)) for name, part in measured.test.items()]
+        else:
+            learning["records"] = list(self._hashes.values())
+        training = digest(TRAINING_VERSION, self.study.seed, learning)
+        settings = options.chosen(include=judging - {"cases"})
+        return training, digest(EVALUATION_VERSION, training, settings, cases)
+
+    def _identify_segment(self, segment: Segment) -> dict[str, Any]:
+        return segment.chosen() | {"path": self._hashes[segment.path]}
 
     def _read_settings(self, name: str) -> ModelSettings:
         model, settings = self.study.models[name], self.study.settings_of(name)
@@ -82,14 +99,24 @@ class DynamicsTrainer(Trainer):
         return {name: part for name, part in vars(self).items() if name != "domain"}
 
     def identify(self, model: str) -> object:
-        return self.data, self.model_settings[model].model_dump()
+        return self.training_data, self.model_settings[model].chosen(include=_TRAINING)
+
+    def identify_evaluation(self, model: str) -> object:
+        return self.test_data, self.model_settings[model].chosen(exclude=_TRAINING)
+
+    def as_released(self) -> Released | None:
+        if (TRAINING_VERSION, EVALUATION_VERSION) != (1, 1):
+            return None
+        hashes = [self._hashes[name] for name in self.domain.files]
+        data = digest(2, self.study.seed, self.options.model_dump(), hashes)
+        return Released(lambda model: (data, self.model_settings[model].model_dump()))
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         [job] = jobs
         settings, domain, seed = self.model_settings[job.model], self.domain, job.train_seed
         training = domain.training(int(job.amount or 0), job.data_seed)
-        if job.inherited:
-            forecaster = Monitor.from_bytes(job.inherited[MONITOR]).forecaster
+        if stored := job.trained.artefacts if job.trained else job.inherited:
+            forecaster = Monitor.from_bytes(stored[MONITOR]).forecaster
         else:
             data = (training, domain.validation, domain.outputs, domain.inputs)
             training_settings = settings.part(Training)
@@ -139,16 +166,16 @@ class DynamicsTrainer(Trainer):
         domain = self.domain
 
         def scored(case: str) -> Any:
-            path = self.scratch / f"{digest(self.data, case, lead, every)}.json"
-            if not path.exists():
-                rows = evaluation.evaluate_baselines(
+            return remembered(
+                self.scratch / f"{digest(self.test_data, case, lead, every)}.json",
+                lambda: evaluation.evaluate_baselines(
                     domain, case, lead, every, self.options.warm_up
-                )
-                write_atomically(path, json.dumps(rows).encode())
-            return json.loads(path.read_bytes())
+                ),
+            )
 
-        with ThreadPoolExecutor(cpu_count() if every == 1 else 1) as threads:
-            return list(threads.map(scored, domain.cases))
+        # Unlike an executor, this pool does not make Ctrl-C wait for its threads.
+        with ThreadPool(cpu_count() if every == 1 else 1) as threads:
+            return threads.map(scored, domain.cases, chunksize=1)
 
     def answers(self, result: Result) -> list[tuple[str | None, list[str]]]:
         from varsplit.dynamics.study.findings import answers

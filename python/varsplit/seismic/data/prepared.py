@@ -1,17 +1,16 @@
 """Check a study's data sets and split them, once, before any training."""
 
-import io
-import json
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from varsplit.errors import InputError
 from varsplit.experiment.device import choose_device
-from varsplit.experiment.hashes import content_hash
+from varsplit.experiment.hashes import content_hash, remembered
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
 from varsplit.files import write_atomically
@@ -23,15 +22,20 @@ from varsplit.seismic.settings import DataSet
 
 @dataclass(frozen=True)
 class Prepared:
-    """A split catalogue on disk. ``identity`` changes with its samples, labels or splits."""
+    """A split catalogue on disk.
+
+    ``identity`` changes with its samples, labels or splits. ``training_identity`` is blind to which
+    traces are for testing.
+    """
 
     path: Path
     identity: str
+    training_identity: str
     notes: tuple[str, ...]
 
     @property
     def waveforms(self) -> Waveforms:
-        return _open(self.path)
+        return _open(self.path, choose_device())
 
     @property
     def traces(self) -> pd.DataFrame:
@@ -44,8 +48,14 @@ def _read(path: Path) -> pd.DataFrame:
 
 
 @lru_cache(maxsize=2)
-def _open(path: Path) -> Waveforms:
-    return Waveforms(_read(path), choose_device())
+def _open(path: Path, device: torch.device) -> Waveforms:
+    return Waveforms(_read(path), device)
+
+
+def close_all() -> None:
+    """Let go of the catalogues, their open files and their cached traces."""
+    _open.cache_clear()
+    _read.cache_clear()
 
 
 def usable_traces(
@@ -62,10 +72,8 @@ def usable_traces(
         ]
     traces = read_catalogue(files)
     content = digest([[content_hash(path, scratch) for path in pair] for pair in files])
-    memo = scratch / f"{content}.problems"
-    if not memo.exists():
-        write_atomically(memo, json.dumps(problems(traces)).encode())
-    bad = {int(row): reason for row, reason in json.loads(memo.read_bytes()).items()}
+    found = remembered(scratch / f"{content}.problems", lambda: problems(traces))
+    bad = {int(row): reason for row, reason in found.items()}
     if bad and not data.skip_bad_traces:
         raise InputError(
             f"{len(bad):,} of the {name} traces cannot be used: {'; '.join(list(bad.values())[:3])}"
@@ -109,9 +117,9 @@ def store_prepared(
     traces = traces.assign(offset=np.random.default_rng([seed, 3]).random(len(traces)))
     decisive = traces.filter(["name", "split", "cluster", "masked", "unit", "offset"])
     identity = digest(content, decisive.to_csv(index=False))
+    learnt_from = decisive[traces.split.isin(["train", "validation"])].to_csv(index=False)
     path = scratch / f"{digest(identity, list(traces.file.cat.categories))[:16]}.parquet"
-    if not path.exists():
-        table = io.BytesIO()
-        traces.to_parquet(table)
-        write_atomically(path, table.getvalue())
-    return Prepared(path, identity, tuple(notes))
+    table = traces.to_parquet()
+    if not path.exists() or path.read_bytes() != table:
+        write_atomically(path, table)
+    return Prepared(path, identity, digest(content, learnt_from), tuple(notes))

@@ -1,5 +1,6 @@
 """Read a catalogue's traces on demand, and cut windows from them."""
 
+import threading
 from fractions import Fraction
 from typing import Any
 
@@ -33,6 +34,7 @@ class Waveforms:
         self._files: dict[str, Any] = {}
         self._buckets: dict[tuple[str, str], Any] = {}
         self._cache = TraceCache(len(catalogue), device)
+        self._lock = threading.Lock()
 
     def read(self, row: int) -> NDArray[np.float32]:
         """Read a trace from its file. A trace that cannot be used raises an error that says why."""
@@ -93,12 +95,14 @@ class Waveforms:
         Each offset, from 0 to 1, chooses among the crops that put P within ``span``, as far as
         the trace allows. A short trace is padded with zeros, and a dead channel stays zero.
         """
-        self._cache.load(rows, self.read)
-        picks, latest = self._picks[rows], self._cache.lengths[rows] - WINDOW
-        first, last = ((picks[:, 0] - place).clip(0, latest) for place in span[::-1])
-        first, last = np.fmax(first, 0), np.fmin(last, latest)  # anywhere, without a pick
-        starts = np.rint(first + offsets * (last - first)).astype(np.int64)
-        windows = self._cache.crops(rows, starts)
+        # Another thread's load would overwrite the traces that do not stay.
+        with self._lock:
+            self._cache.load(rows, self.read)
+            picks, latest = self._picks[rows], self._cache.lengths[rows] - WINDOW
+            first, last = ((picks[:, 0] - place).clip(0, latest) for place in span[::-1])
+            first, last = np.fmax(first, 0), np.fmin(last, latest)  # anywhere, without a pick
+            starts = np.rint(first + offsets * (last - first)).astype(np.int64)
+            windows = self._cache.crops(rows, starts)
         # Less its first sample, a constant channel is exactly zero, whatever the rounding.
         windows -= windows[..., :1].clone()
         windows -= windows.mean(-1, keepdim=True)

@@ -19,13 +19,14 @@ def candidate_picks(
     batch_size: int = 16,
 ) -> list[Candidates]:
     """Give each network's peaks, in float32, so that exported weights give the same picks."""
+    stack = {name: tensor.to(waveforms.device) for name, tensor in stack.items()}
     found: list[list[tuple[NDArray[np.generic], ...]]] = [[] for _ in stack["out.bias"]]
     done = 0
     for windows, picks in fixed_windows(waveforms, rows, batch_size):
         probabilities = evaluate(stack, windows, torch.float32)[:, :, 0].exp().cpu().numpy()
-        for own, probability in zip(found, probabilities.swapaxes(0, 1), strict=True):
+        for peaks, probability in zip(found, probabilities.swapaxes(0, 1), strict=True):
             window, sample = find_peaks(probability, max(1, round(distance * RATE)))
-            own.append(
+            peaks.append(
                 (
                     rows[done + window],
                     probability[window, sample],
@@ -34,7 +35,7 @@ def candidate_picks(
             )
         done += len(windows)
     noise = int(waveforms.catalogue.noise.to_numpy()[rows].sum())
-    joined = ([np.concatenate(part) for part in zip(*own, strict=True)] for own in found)
+    joined = ([np.concatenate(part) for part in zip(*peaks, strict=True)] for peaks in found)
     return [
         Candidates(trace, height, residual, len(rows) - noise, noise)
         for trace, height, residual in joined

@@ -32,7 +32,7 @@ from varsplit.seismic.settings import Training
 
 @dataclass
 class Learner:
-    """One network's own data and progress. ``network`` holds its best weights so far."""
+    """One network's data and progress. ``network`` holds its best weights so far."""
 
     network: Stack
     rows: NDArray[np.int64]
@@ -196,9 +196,8 @@ def _validation_losses(
 
 @cache
 def seconds_per_window(waveforms: Waveforms, settings: Training) -> float:
-    """Time a few steps on one thread, as a worker would run them."""
+    """Time a few steps of a whole stack."""
     brief = settings.model_copy(update={"max_epochs": 1, "epoch_steps": 4, "learning_rate": 1e-9})
-    threads = torch.get_num_threads()
     rows = np.arange(min(64, len(waveforms.catalogue)))
     size = stack_size(settings, waveforms.device)
 
@@ -208,9 +207,5 @@ def seconds_per_window(waveforms: Waveforms, settings: Training) -> float:
         train(learners, waveforms, rows[:1], brief)
         return time.perf_counter() - start
 
-    torch.set_num_threads(1)
-    try:
-        # The first round also builds the kernels.
-        return min(timed(), timed()) / (4 * size * settings.batch_size)
-    finally:
-        torch.set_num_threads(threads)
+    # The first round also builds the kernels.
+    return min(timed(), timed()) / (4 * size * settings.batch_size)

@@ -14,9 +14,10 @@ from varsplit.experiment.device import choose_device
 from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
+from varsplit.experiment.trainer import Released
 from varsplit.seismic import scoring
 from varsplit.seismic.data import splits
-from varsplit.seismic.data.prepared import Prepared, store_prepared, usable_traces
+from varsplit.seismic.data.prepared import Prepared, close_all, store_prepared, usable_traces
 from varsplit.seismic.pickers import training
 from varsplit.seismic.pickers.checkpoints import from_checkpoint, to_checkpoint
 from varsplit.seismic.pickers.phasenet import Stack, join, new_network
@@ -24,8 +25,8 @@ from varsplit.seismic.pickers.predict import candidate_picks
 from varsplit.seismic.settings import Options, Training
 from varsplit.verbs.result import Result
 
-# Raise this when a change to training or picking would change stored results.
-METHOD_VERSION = 1
+# Raise the one whose stored results a change to the code, or to a default, would alter.
+TRAINING_VERSION, EVALUATION_VERSION = 1, 1
 WEIGHTS = "weights.pt"
 
 
@@ -84,19 +85,37 @@ class SeismicTrainer(Trainer):
     def _given_weights(self, name: str) -> Stack:
         return from_checkpoint(self.study.path(name).read_bytes(), name)
 
+    def _weights_hash(self, model: str) -> str | None:
+        weights = self.schemes[model].weights
+        return weights and content_hash(self.study.path(weights), self.scratch)
+
     def identify(self, model: str) -> object:
-        scheme = self.schemes[model]
-        weights = scheme.weights and content_hash(self.study.path(scheme.weights), self.scratch)
-        draws = self.options.splits.model_dump(
+        settings = self.schemes[model].chosen(exclude={"weights", "pick_distance"})
+        data = self._data(model).training_identity
+        draws = None if self.study.models[model].baseline else self._draws()
+        return TRAINING_VERSION, settings, self._weights_hash(model), data, draws
+
+    def _draws(self) -> dict[str, Any]:
+        return self.options.splits.model_dump(
             include={"train_sources", "train_noise", "redraw_sources"}
         )
-        data = self._data(model).identity if self.study.models[model].baseline else draws
-        return (
-            METHOD_VERSION,
-            scheme.model_dump() | {"weights": weights},
-            self.target.identity,
-            data,
-        )
+
+    def identify_evaluation(self, model: str) -> object:
+        return EVALUATION_VERSION, self.schemes[model].pick_distance, self.target.identity
+
+    def as_released(self) -> Released | None:
+        def identify(model: str) -> object:
+            settings = self.schemes[model].model_dump() | {"weights": self._weights_hash(model)}
+            data = (
+                self._data(model).identity if self.study.models[model].baseline else self._draws()
+            )
+            return 1, settings, self.target.identity, data
+
+        return Released(identify) if (TRAINING_VERSION, EVALUATION_VERSION) == (1, 1) else None
+
+    def unload(self) -> None:
+        training.seconds_per_window.cache_clear()
+        close_all()
 
     def batch_size(self, model: str) -> int:
         return training.stack_size(self.schemes[model], choose_device())
@@ -127,16 +146,31 @@ class SeismicTrainer(Trainer):
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
-        learners = [self._learner(job) for job in jobs]
         validation = self._rows(jobs[0], "validation")
-        training.train(learners, data.waveforms, validation, scheme)
-        stack = join([learner.network for learner in learners])
-        # A baseline's threshold comes from its own validation data, so it never sees the target.
+        trained = [job.trained for job in jobs if job.trained] or self._fit(jobs, validation)
+        stack = join([from_checkpoint(outcome.artefacts[WEIGHTS]) for outcome in trained])
+        # A baseline's threshold comes from the pre-training data, so it never sees the target.
         on_validation = candidate_picks(stack, data.waveforms, validation, scheme.pick_distance)
         test = np.flatnonzero(self.target.traces.split == "test")
         on_test = candidate_picks(stack, self.target.waveforms, test, scheme.pick_distance)
+        return [
+            Outcome(
+                outcome.row,
+                {
+                    WEIGHTS: outcome.artefacts[WEIGHTS],
+                    "validation_picks.npz": validated.to_bytes(),
+                    "test_picks.npz": tested.to_bytes(),
+                },
+            )
+            for outcome, validated, tested in zip(trained, on_validation, on_test, strict=True)
+        ]
+
+    def _fit(self, jobs: Sequence[Job], validation: NDArray[np.int64]) -> list[Outcome]:
+        scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
+        learners = [self._learner(job) for job in jobs]
+        training.train(learners, data.waveforms, validation, scheme)
         outcomes = []
-        for learner, validated, tested in zip(learners, on_validation, on_test, strict=True):
+        for learner in learners:
             clusters = data.traces.cluster[learner.rows] if data is self.target else ()
             row = {
                 "validation_loss": learner.best_loss,
@@ -146,12 +180,7 @@ class SeismicTrainer(Trainer):
                 "sample_id": f"s{digest(learner.rows.tolist())[:8]}",
                 "computed_in": f"{data.waveforms.device.type} {scheme.precision}",
             }
-            artefacts = {
-                WEIGHTS: to_checkpoint(learner.network),
-                "validation_picks.npz": validated.to_bytes(),
-                "test_picks.npz": tested.to_bytes(),
-            }
-            outcomes.append(Outcome(row, artefacts))
+            outcomes.append(Outcome(row, {WEIGHTS: to_checkpoint(learner.network)}))
         return outcomes
 
     def score(self, row: Mapping[str, Any], artefact: Callable[[str], bytes]) -> Mapping[str, Any]:
@@ -237,8 +266,8 @@ class SeismicTrainer(Trainer):
 
 def _repeated_samples(runs: pd.DataFrame) -> Iterator[str]:
     sampled = runs.dropna(subset=["sample", "sample_id"]) if "sample" in runs else runs[:0]
-    for amount, own in sampled.groupby("amount") if len(sampled) else ():
-        counts = own.groupby("model")[["sample", "sample_id"]].nunique()
+    for amount, of_amount in sampled.groupby("amount") if len(sampled) else ():
+        counts = of_amount.groupby("model")[["sample", "sample_id"]].nunique()
         samples, distinct = counts.loc[(counts.sample_id - counts["sample"]).idxmin()]
         if distinct != samples:
             which = "all" if distinct == 1 else "some"
