@@ -157,7 +157,7 @@ def _cluster(trainer: Trainer, scheduler: str, threads: int | None) -> Iterator[
 
     def capacity() -> int:
         try:
-            return max(1, sum(client.nthreads().values()))
+            return max(1, int(sum(client.nthreads().values())))
         except OSError:
             raise InputError("The scheduler went away. The same command resumes.") from None
 

@@ -115,7 +115,7 @@ def _as_outcome(returned: object) -> Outcome:
         plain = Path(name).name == name and name not in ("", "..") and name.isprintable()
         if not isinstance(content, bytes) or not plain:
             raise TypeError(f'The artefact "{name}" must be bytes, under a plain file name.')
-    numbers = [value for value in row.values() if isinstance(value, Real)]
+    numbers = [value for value in row.values() if isinstance(value, int | float)]
     if numbers and not any(map(math.isfinite, numbers)):
         raise DivergedError("No metric is finite.")
     return Outcome(row, {name: bytes(content) for name, content in outcome.artefacts.items()})

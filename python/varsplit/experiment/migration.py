@@ -30,8 +30,8 @@ def adopt_released_runs(jobs: Sequence[Job], trainer: Trainer, store: Store) -> 
     began = min(map(_latest_start, found.values()))
     if changed := [path.name for path in released.unhashed if _changed(path, began, released)]:
         return [f"{earlier} {', '.join(changed)}. That may have changed, so they are not reused."]
-    for old, new in moves:
-        store.copy(old, new)
+    for move in moves:
+        store.copy(*move)
     names = ", ".join(path.name for path in released.unhashed)
     return [f"{earlier} {names}. That is older than they are, so they are reused."] * bool(names)
 

@@ -38,16 +38,10 @@ def _set_environment(variables: dict[str, str]) -> None:
     os.environ.update(variables)
 
 
-def _working_folder() -> str | None:
-    with contextlib.suppress(OSError):
-        return os.getcwd()  # noqa: PTH109
-    return None
-
-
 def job_settings() -> list[Setting]:
     """Give what one job must not pass on to the next."""
     settings = [
-        Setting(_working_folder, lambda folder: folder and os.chdir(folder)),
+        Setting(os.getcwd, os.chdir),
         Setting(os.environ.copy, _set_environment),
         Setting(np.geterr, lambda handling: np.seterr(**handling)),
         *(_attribute(sys, stream) for stream in ("stdin", "stdout", "stderr")),
@@ -113,8 +107,9 @@ def read_all(settings: list[Setting]) -> list[object]:
 def _read(setting: Setting) -> object:
     try:
         return setting.read()
-    except RuntimeError:
-        # torch will not tell its precision once both its old and its new switch were used.
+    except (OSError, RuntimeError):
+        # The working folder may be gone, and torch will not tell its precision once both its old
+        # and its new switch were used.
         return None
 
 

@@ -61,7 +61,7 @@ def reap(mark: str, also: Iterable[psutil.Process] = ()) -> None:
 
 
 def kill_group(leader: int) -> None:
-    """Reach also the orphans that were started with an empty environment."""
+    """Reach also the orphans that were started with an empty environment. Trackers ignore this."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGTERM)
@@ -69,7 +69,7 @@ def kill_group(leader: int) -> None:
 
 def is_alive(process: psutil.Process) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:
         return False
 

@@ -55,12 +55,9 @@ def _attempt(trainer: Trainer, jobs: Sequence[Job]) -> list[Ending]:
         if len(jobs) == 1:
             about = {**_circumstances(trainer), "traceback": traceback.format_exc()}
             seconds = time.perf_counter() - start
-            status, reason = (
-                ("diverged", str(error))
-                if isinstance(error, DivergedError)
-                else ("failed", describe(error))
-            )
-            return [(Record(status, seconds, {}, reason[:_LONGEST_ERROR], about), {})]
+            if isinstance(error, DivergedError):
+                return [(Record("diverged", seconds, {}, str(error)[:_LONGEST_ERROR], about), {})]
+            return [(Record("failed", seconds, {}, describe(error)[:_LONGEST_ERROR], about), {})]
     else:
         seconds = (time.perf_counter() - start) / len(jobs)
         about = _circumstances(trainer)

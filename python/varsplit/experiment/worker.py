@@ -51,10 +51,11 @@ class Worker:
         self._pipe, theirs = multiprocessing.Pipe()
         with theirs:
             handle = theirs.fileno()
+            passing: dict[str, Any]
             if sys.platform == "win32":
                 os.set_handle_inheritable(handle, True)
                 handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
-                passing: dict[str, Any] = {"startupinfo": handles}
+                passing = {"startupinfo": handles}
             else:
                 # In its own session, Ctrl-C reaches it only through its owner.
                 passing = {"pass_fds": [handle], "start_new_session": True}
