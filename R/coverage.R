@@ -47,7 +47,7 @@ coverage <- function(
     seed = check_seed(seed),
     lost = check_number(lost, "lost", 0, 0.9),
     noise = check_choice(noise, "noise", c("normal", "collapse")),
-    replicates = check_number(replicates, "replicates", 10, 1e6, whole = TRUE),
+    replicates = check_number(replicates, "replicates", 10, whole = TRUE),
     pooled_tables = check_number(pooled_tables, "pooled_tables", 0, 1e4, whole = TRUE)
   )
   if (is.null(runs)) {

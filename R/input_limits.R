@@ -4,6 +4,7 @@ size_limits <- c(
   models = 200,
   cells = 2000,
   all_cells = 20000,
+  simulated_cells = 2e5,
   simulated_runs = 2e7
 )
 
@@ -18,6 +19,13 @@ check_size <- function(count, limit, what, fix, subject = "The table has") {
 
 # A simulation holds all the copies of one design at once.
 check_simulation_size <- function(designs, replicates) {
+  check_size(
+    replicates,
+    "simulated_cells",
+    "cells",
+    "Ask for fewer `replicates`.",
+    "This would simulate"
+  )
   for (design in designs) {
     check_size(
       sum(design$size) * ceiling(replicates / length(design$kind)),

@@ -239,4 +239,8 @@ test_that("a table beyond a limit is refused with that limit", {
     coverage(samples = 1000, inits = 1000, data_share = 0.5),
     "simulate 2,000,000,000 runs.*fewer `replicates`"
   )
+  expect_refusal(
+    coverage(samples = 2, inits = 2, data_share = 0.5, replicates = 1e6),
+    "simulate 1,000,000 cells, and the limit is 200,000"
+  )
 })

@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from varsplit.report import numbers
+from varsplit.report.labels import short, wrapped
 from varsplit.report.style import (
     COLOURS,
     GREY,
@@ -21,9 +22,7 @@ from varsplit.report.style import (
     name_rows,
     new_figure,
     panel_grid,
-    short,
     whiskers,
-    wrapped,
 )
 from varsplit.report.views import CELL, LIMITS, View
 
@@ -77,14 +76,17 @@ def draw_methods(views: Sequence[View]) -> Figure:
                 offset = dodge(index, len(methods))
                 whiskers(axes, np.arange(len(cells)) + offset, values, **styles[method])
             name_rows(axes, _cell_names(view, cells) if column == 0 else [""] * len(cells))
-            axes.set_title(f"{short(view.title, 36) if column == 0 else ''}\n{_PANELS[quantity]}")
+            heading = short(view.title, 36, view.titles) if column == 0 else ""
+            axes.set_title(f"{heading}\n{_PANELS[quantity]}")
     add_legend(figure, [key(method, **styles[method]) for method in methods])
     return figure
 
 
 def _cell_names(view: View, cells: pd.DataFrame) -> list[str]:
     return [
-        ", ".join(filter(None, [short(numbers.label(model), 26), numbers.label(amount)]))
+        ", ".join(
+            filter(None, [short(numbers.label(model), 26, view.models), numbers.label(amount)])
+        )
         for model, amount in zip(cells.model, cells.amount, strict=True)
     ]
 
@@ -119,12 +121,11 @@ def draw_contrasts(views: Sequence[View]) -> Figure:
         axes.axvline(0, color=GREY, linewidth=0.6)
         if pd.notna(margin := view.setting("margin")):
             axes.axvspan(-margin, margin, color=GREY, alpha=0.15, linewidth=0)
-        name_rows(axes, list(rows.model))
+        name_rows(axes, list(rows.model), view.models)
         focus = numbers.label(view.setting("focus"))
-        axes.set_title(
-            wrapped(f"{view.title} at {view.amount_name} {focus}" if focus else view.title)
-        )
-        axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 34)}")
+        at = f" at {view.amount_name} {focus}" if focus else ""
+        axes.set_title(wrapped(view.title + at, among=[title + at for title in view.titles]))
+        axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 34, view.models)}")
     return figure
 
 
@@ -167,12 +168,13 @@ def draw_ranks(views: Sequence[View]) -> Figure:
                     fontsize=6.5 if len(places) <= 12 else 4.5,
                 )  # fmt: skip
             step = -(-len(places) // 7)
-            axes.set_xticks(places[::step], [short(label, 10) for label in table.columns[::step]])
+            ticks = [short(label, 10, table.columns) for label in table.columns[::step]]
+            axes.set_xticks(places[::step], ticks)
             axes.set_xlabel(short(view.amount_name) if view.amounts else "")
-            name_rows(axes, list(table.index) if column == 0 else [""] * len(table))
+            name_rows(axes, list(table.index) if column == 0 else [""] * len(table), view.models)
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
-            axes.set_title(f"{short(view.title, 50) if column == 0 else ''}\n{title}")
+            axes.set_title(f"{short(view.title, 50, view.titles) if column == 0 else ''}\n{title}")
     return figure
 
 
@@ -188,7 +190,11 @@ def draw_residuals(views: Sequence[View]) -> Figure:
         for kind, rows in view["residuals"].groupby("kind"):
             axes.plot(rows.expected, rows.residual, "o", color=styles[str(kind)][1], markersize=2)
             drawn.add(str(kind))
-        axes.set(title=wrapped(view.title), xlabel="normal quantile", ylabel="residual")
+        axes.set(
+            title=wrapped(view.title, among=view.titles),
+            xlabel="normal quantile",
+            ylabel="residual",
+        )
     add_legend(
         figure,
         [key(styles[k][0], color=styles[k][1], marker="o", linestyle="") for k in sorted(drawn)],

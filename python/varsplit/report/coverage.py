@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block, Columns, back, figures, front, table
+from varsplit.report.labels import wrapped
 from varsplit.report.numbers import number
 from varsplit.report.style import (
     Chart,
@@ -16,7 +17,6 @@ from varsplit.report.style import (
     name_rows,
     panel_grid,
     whiskers,
-    wrapped,
 )
 from varsplit.report.views import View, key_columns, split_views
 from varsplit.results.contents import Contents
@@ -34,7 +34,7 @@ def _draw(views: Sequence[View]) -> Figure:
             whiskers(axes, heights, values.clip(0, 1), **styles[str(method)])
         axes.axvline(table.level.iloc[0], color="black", linewidth=0.6)
         name_rows(axes, quantities)
-        axes.set(title=wrapped(view.title), xlabel="coverage")
+        axes.set(title=wrapped(view.title, among=view.titles), xlabel="coverage")
     add_legend(figure, [key(method, **style) for method, style in styles.items()])
     return figure
 

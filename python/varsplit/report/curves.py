@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter
 from numpy.typing import NDArray
 
 from varsplit.report import numbers
+from varsplit.report.labels import short, wrapped
 from varsplit.report.style import (
     GREY,
     Chart,
@@ -23,9 +24,7 @@ from varsplit.report.style import (
     name_rows,
     new_figure,
     panel_grid,
-    short,
     whiskers,
-    wrapped,
 )
 from varsplit.report.views import LIMITS, View
 
@@ -55,7 +54,7 @@ def draw_curves(views: Sequence[View]) -> Figure:
     height = (2.7 if len(views) < 3 else 2) if curved else 0.6 + 0.17 * rows
     figure, panels = panel_grid(len(views), height, 3 if curved or rows == 1 else 2)
     for axes, view in zip(panels, views, strict=True):
-        axes.set_title(wrapped(view.title))
+        axes.set_title(wrapped(view.title, among=view.titles))
         if has_curves(view):
             _ribbons(axes, view, _quantity(view, "mean"))
             if pd.notna(target := view.setting("target")):
@@ -83,7 +82,7 @@ def draw_variance(views: Sequence[View]) -> Figure:
             (_ribbons if has_curves(view) else _dots)(axes, view, sd)
             (axes.set_ylim if has_curves(view) else axes.set_xlim)(0, top)
             axes.set_title(f"{name} variance, as SD")
-        panels[0].set_title(f"{short(view.title, 36)}\n{panels[0].get_title('left')}")
+        panels[0].set_title(f"{short(view.title, 36, view.titles)}\n{panels[0].get_title('left')}")
         if has_total(view):
             _stacks(panels[-1], view, view["design"])
             panels[-1].set_title("Total variance")
@@ -134,7 +133,8 @@ def _amount_axis(
         places = np.array(amounts, float)
         if places[0] > 0 and places[-1] / places[0] > 15:
             places = np.log(places)
-    labels = [short(numbers.label(amount), 12) for amount in amounts]
+    names = list(map(numbers.label, amounts))
+    labels = [short(name, 12, names) for name in names]
     gap = (places[-1] - places[0]) * (max(map(len, labels)) + 1.5) / (4.5 * most_ticks)
     shown = [0]
     for index in range(1, len(amounts)):
@@ -167,7 +167,7 @@ def _ribbons(axes: Axes, view: View, rows: pd.DataFrame) -> None:
 def _dots(axes: Axes, view: View, rows: pd.DataFrame, **style: Any) -> None:
     for row, (model, own) in enumerate(_by_model(rows)):
         whiskers(axes, row, own[LIMITS], **model_style(view, model), **style)
-    name_rows(axes, list(rows.model.fillna("")))
+    name_rows(axes, list(rows.model.fillna("")), view.models)
 
 
 def _stacks(axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int = 6) -> None:
@@ -182,7 +182,7 @@ def _stacks(axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int = 6) ->
         centres, width = _bar_places(axes, view, cells, most_ticks)
     else:
         centres, width = np.arange(len(cells), dtype=float), 0.7
-        name_rows(axes, list(cells.model.fillna("")))
+        name_rows(axes, list(cells.model.fillna("")), view.models)
     base = np.nan_to_num(data)
     layers: list[tuple[Any, Any, dict[str, Any]]] = [
         (0 * base, data, {"facecolors": colours}),
@@ -229,7 +229,7 @@ def _model_legend(figure: Figure, views: Sequence[View]) -> None:
             dashed = {"marker": "", "linestyle": "--"} if own.baseline.all() else {}
             handles.append(key(model, **{**model_style(views[0], model), **dashed}))
     if handles:
-        add_legend(figure, handles)
+        add_legend(figure, handles, views[0].models)
 
 
 def _facets(
@@ -244,10 +244,12 @@ def _facets(
         for index, (model, cells) in enumerate(models):
             axes = few_ticks(part.add_subplot(grid[index]), y=3)
             heading = painter(axes, view, model, cells)
-            axes.set_title(short(model, 30), fontsize=6)
+            axes.set_title(short(model, 30, view.models), fontsize=6)
             if index < len(models) - FACET_COLUMNS:
                 axes.set_xlabel("")
-        part.suptitle(f"{short(view.title, 50)}: {heading}", x=0.01, ha="left", fontsize=7.5)
+        part.suptitle(
+            f"{short(view.title, 50, view.titles)}: {heading}", x=0.01, ha="left", fontsize=7.5
+        )
     return figure
 
 

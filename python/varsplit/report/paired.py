@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block, Columns, back, figures, front, table
+from varsplit.report.labels import short
 from varsplit.report.numbers import intervals, label, number, p_value
 from varsplit.report.style import (
     COLOURS,
@@ -15,7 +16,6 @@ from varsplit.report.style import (
     key,
     name_rows,
     panel_grid,
-    short,
     whiskers,
 )
 from varsplit.report.views import LIMITS, View, split_views
@@ -42,8 +42,9 @@ def _draw(views: Sequence[View]) -> Figure:
         limits = tests.loc[tests.test == test, LIMITS]
         limits = limits.replace({-np.inf: ends[0], np.inf: ends[1]})
         whiskers(axes, np.arange(len(candidates)) + offset, limits, **style, markersize=4)
-    name_rows(axes, candidates)
-    axes.set_xlabel(f"minus {short(views[0].about['settings']['baseline'], 60)}")
+    baseline = views[0].about["settings"]["baseline"]
+    name_rows(axes, candidates, [baseline, *candidates])
+    axes.set_xlabel(f"minus {short(baseline, 34, candidates)}")
     pairs = key("pairs", color=GREY, marker="o", linestyle="")
     add_legend(figure, [pairs, *(key(test, **style) for test, style in styles.items())])
     return figure

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block, Columns, back, figures, front, table
+from varsplit.report.labels import wrapped
 from varsplit.report.numbers import label, number, percent
-from varsplit.report.style import COLOURS, Chart, panel_grid, wrapped
+from varsplit.report.style import COLOURS, Chart, panel_grid
 from varsplit.report.views import View, key_columns, split_views
 from varsplit.results.contents import Contents
 
@@ -27,7 +28,7 @@ def _draw(views: Sequence[View]) -> Figure:
                     label(rows.amount.iloc[0]), end, (3, 0), textcoords="offset points", va="center"
                 )
         axes.set(
-            title=wrapped(view.title),
+            title=wrapped(view.title, among=view.titles),
             xlabel="initialisations a sample",
             ylabel="cost",
             ylim=(0, None),

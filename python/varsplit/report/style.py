@@ -1,8 +1,6 @@
 """The look that all figures share."""
 
 import math
-import re
-import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
+from varsplit.report.labels import short
 from varsplit.report.views import View
 
 WIDTH = 6.7  # inches: the text width of the page
@@ -132,41 +131,22 @@ def log_scale(axes: Axes, which: str) -> None:
     axis.set_major_formatter(lambda value, _: f"{value:g}".replace("e-0", "e-").replace("-", "−"))
 
 
-def short(text: str, width: int = 30) -> str:
-    """Shorten a label: a dotted or slashed name to its last part, and any other in the middle.
-
-    Examples
-    --------
-    >>> short("sklearn.ensemble.ExtraTreesClassifier"), short("a long name of a model, v2", 15)
-    ('…ExtraTreesClassifier', 'a lon…model, v2')
-    """
-    text = " ".join(text.split())
-    if len(text) > width and (last := re.search(r"[./]([^\W\d][^./ ]{5,})$", text)):
-        text = f"…{last[1]}" if len(last[1]) < width else last[1]
-    if len(text) <= width:
-        return text
-    return f"{text[: width // 3]}…{text[width // 3 - width + 1 :]}"
-
-
-def wrapped(text: str, width: int = 36) -> str:
-    return textwrap.fill(short(text, 2 * width - 8), width)
-
-
 def key(label: str, **style: Any) -> Line2D:
-    return Line2D([], [], label=short(label, 40), **style)
+    return Line2D([], [], label=label, **style)
 
 
-def add_legend(figure: Figure, handles: Sequence[Artist]) -> None:
+def add_legend(figure: Figure, handles: Sequence[Artist], among: Sequence[str] = ()) -> None:
     # Labels are passed apart, or matplotlib would hide those that start with an underscore.
-    labels = [str(handle.get_label()) for handle in handles]
+    names = [str(handle.get_label()) for handle in handles]
+    labels = [short(name, 40, [*names, *among]) for name in names]
     fitting = max(1, int(125 / (max(map(len, labels)) + 6)))
     columns = math.ceil(len(labels) / math.ceil(len(labels) / fitting))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 
-def name_rows(axes: Axes, names: Sequence[str]) -> None:
-    """Label the rows 0, 1, ... of a panel from the top down."""
-    axes.set_yticks(range(len(names)), [short(name, 34) for name in names])
+def name_rows(axes: Axes, names: Sequence[str], among: Sequence[str] = ()) -> None:
+    """Label the rows 0, 1, ... of a panel from the top down. They may be some ``among`` more."""
+    axes.set_yticks(range(len(names)), [short(name, 34, among or names) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
 

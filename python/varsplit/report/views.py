@@ -1,7 +1,7 @@
 """Cut a result into its analyses: one metric in one `by` group each."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -15,12 +15,16 @@ LIMITS = ["estimate", "lower", "upper"]
 
 @dataclass(frozen=True)
 class View:
-    """One analysis's rows of every table. ``models`` lists the whole result's, to fix colours."""
+    """One analysis's rows of every table.
+
+    ``models`` and ``titles`` list the whole result's, to fix colours and shortened names.
+    """
 
     key: Mapping[str, str]
     tables: Mapping[str, pd.DataFrame]
     about: Mapping[str, Any]
     models: tuple[str, ...]
+    titles: tuple[str, ...] = ()
 
     def __getitem__(self, table: str) -> pd.DataFrame:
         return self.tables[table]
@@ -77,7 +81,7 @@ def split_views(result: Contents) -> list[View]:
         for name, table in result.tables.items()
         if set(keys) <= set(table.columns)
     }
-    return [
+    views = [
         View(
             dict(zip(keys, map(str, key), strict=True)),
             {name: parts.get(key, result.tables[name][:0]) for name, parts in groups.items()},
@@ -86,3 +90,5 @@ def split_views(result: Contents) -> list[View]:
         )
         for key in next(iter(groups.values()))
     ]
+    titles = tuple(view.title for view in views)
+    return [replace(view, titles=titles) for view in views]

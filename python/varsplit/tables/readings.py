@@ -10,8 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from varsplit.tables.numbers import plain_numbers, scan_numbers
+from varsplit.tables.numbers import scan_numbers
 from varsplit.tables.read import Table
 
 _ADDED = ("varsplit_number:", "varsplit_problem:")
@@ -22,7 +23,7 @@ def with_readings(
 ) -> Table:
     """Add a reading of each text column whose name passes ``may_be_numbers``.
 
-    Columns named in ``scores`` are never labels, so plain ones simply become numbers.
+    Columns named in ``scores`` are never labels, so those without a problem simply become numbers.
     """
     names = [str(name) for name in table.frame.columns]
     frame = table.frame.iloc[:, [not name.startswith(_ADDED) for name in names]].copy(deep=False)
@@ -36,12 +37,14 @@ def with_readings(
         cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
     for at, reading in zip(chosen, scan_numbers(cells), strict=True):
         name = str(frame.columns[at])
-        if name in scores and plain_numbers(frame.iloc[:, at]) is not None:
+        if name in scores and reading.problems is None:
             frame.isetitem(at, reading.numbers)
             continue
         for prefix, values in zip(_ADDED, (reading.numbers, reading.problems), strict=True):
             if values is not None:
                 frame.insert(frame.shape[1], prefix + name, values, allow_duplicates=True)
+    # Arrow would hold on to the parser's scratch memory while R computes.
+    pa.default_memory_pool().release_unused()
     return replace(table, frame=frame)
 
 

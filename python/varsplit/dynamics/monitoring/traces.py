@@ -5,8 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block
+from varsplit.report.labels import short
 from varsplit.report.numbers import number
-from varsplit.report.style import COLOURS, GREY, add_legend, key, log_scale, panel_grid, short
+from varsplit.report.style import COLOURS, GREY, add_legend, key, log_scale, panel_grid
 
 _NOMINAL, _CORRECTED = COLOURS[1], COLOURS[0]
 _BLOCKS = 400  # that stand for a record of any length

@@ -15,6 +15,7 @@ from varsplit.dynamics.study.findings import at_largest
 from varsplit.dynamics.study.scores import SETTLING
 from varsplit.dynamics.study.summaries import geometric_mean
 from varsplit.report.document import Block, Columns, heading, table
+from varsplit.report.labels import short
 from varsplit.report.numbers import label, number, observed
 from varsplit.report.style import (
     COLOURS,
@@ -25,7 +26,6 @@ from varsplit.report.style import (
     name_rows,
     panel_grid,
     series_style,
-    short,
     whiskers,
 )
 from varsplit.report.views import LIMITS

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block, Columns, heading, paragraph, table
+from varsplit.report.labels import short
 from varsplit.report.numbers import label
 from varsplit.report.style import (
     COLOURS,
@@ -18,7 +19,6 @@ from varsplit.report.style import (
     name_rows,
     new_figure,
     panel_grid,
-    short,
     whiskers,
 )
 from varsplit.report.views import LIMITS
