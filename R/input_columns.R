@@ -9,6 +9,8 @@ control_codes <- paste(
 
 # Text without control codes or stray spaces, and with each accented letter in one encoding.
 trim <- function(text) {
+  # A byte that is no letter, as in a file read with the wrong encoding, shows as "<b5>".
+  text <- iconv(enc2utf8(as.character(text)), "UTF-8", "UTF-8", sub = "byte")
   text <- gsub(control_codes, "", utf8::utf8_normalize(text), perl = TRUE)
   gsub("^[\\h\\v\u200b\ufeff]+|[\\h\\v\u200b\ufeff]+$", "", text, perl = TRUE)
 }
@@ -19,7 +21,7 @@ as_label <- function(values) {
   text <- if (is.double(distinct) && !is.object(distinct)) {
     ifelse(distinct == round(distinct), sprintf("%.0f", distinct), sprintf("%.15g", distinct))
   } else {
-    trim(enc2utf8(as.character(distinct)))
+    trim(distinct)
   }
   text[is.na(distinct) | text == ""] <- NA
   as.character(text)[match(values, distinct)]

@@ -10,9 +10,10 @@ open_table <- function(table) {
   check_size(nrow(table), "rows", "rows", "Analyse it in parts.")
   source <- attr(table, "varsplit_source")
   columns <- Filter(function(column) is.atomic(column) && is.null(dim(column)), as.list(table))
+  names(columns) <- trim(names(columns))
   added <- grepl(reading_prefix, names(columns))
   readings <- sent_readings(columns[added])
-  columns <- setNames(columns[!added], trim(names(columns)[!added]))
+  columns <- columns[!added]
   if (is.null(source)) {
     source <- list(
       name = "a data frame",

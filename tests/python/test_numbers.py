@@ -19,6 +19,8 @@ def read(**columns):
         (["0.5", "1,234.5", "1,250"], [0.5, 1234.5, 1250]),
         (["50%", " 12.5 %", "N/A", "", "inf"], [0.5, 0.125, nan, nan, inf]),
         (["−1e-3", "1 000", "1'000", "1\u202f000"], [-0.001, 1000, 1000, 1000]),
+        (["０．５", "－２"], [0.5, -2]),
+        (["50%", "TRUE"], [0.5, 1]),
         (["1,5E3", ",5", "+2,"], [1500, 0.5, 2]),
         (["TRUE", "false", "+Infinity", "-inf", "1."], [1, 0, inf, -inf, 1]),
         (["-", "#DIV/0!", "None", "n.a.", "—", None, "1"], [*[nan] * 6, 1]),
@@ -33,6 +35,7 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
 def test_a_column_that_shows_no_decimal_mark_takes_that_of_the_others():
     assert read(y=["0,5"], n=["1.000"])[1] == 1000
     assert read(y=["0.5"], n=["1,000"])[1] == 1000
+    assert read(y=["1.000.000"], n=["1.250"])[1] == 1250
     assert read(y=["0,5"], n=["0.25"])[1] == 0.25
 
 
@@ -67,6 +70,13 @@ def test_summary_rows_do_not_change_how_the_runs_are_read(tmp_path):
     assert fit.design[["amount", "runs"]].to_numpy().tolist() == [[1000, 3]]
     assert fit.estimates.estimate[0] == pytest.approx(0.915)
     assert "Left out rows 5, 6 and 7" in str(fit)
+
+
+def test_labels_with_commas_do_not_turn_a_formulas_scores_into_thousands(make_runs):
+    runs = make_runs({"64,32": 2, "32,16": 3})
+    fit = varsplit.mixed_model(runs.assign(y=runs.y.map("{:.3f}".format)), "y ~ model + (1|sample)")
+    means = fit.marginal_means.query("term == 'model'").estimate
+    assert sorted(means) == pytest.approx([2, 3], abs=0.1)
 
 
 def test_a_formula_reads_spelled_numbers(make_runs):

@@ -160,6 +160,7 @@ FORMS = {
     "byte-order mark": lambda table: "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"),
     "title": lambda table: "Picks; north, 2024\n\n" + table.to_csv(index=False),
     "blank rows": lambda table: "\n" + table.to_csv(index=False).replace("\n", "\n\n ,,\n"),
+    "total": lambda table: table.set_index("trace_name").to_csv() + "Total\n```\n",
     "joined": lambda table: table[:9].to_csv(index=False) + table[9:].to_csv(index=False),
     "labels": lambda table: table.rename(columns=lambda n: n.replace("_", " ").title()).to_csv(),
 }

@@ -82,6 +82,11 @@ def test_columnar_files_are_measured_unpacked(name, tmp_path):
     assert "1 GB, unpacked" in refusal(write_columns(tmp_path / name, pa.table({"y": repeated}), 1))
 
 
+def test_a_cut_gzip_file_that_ends_in_a_large_number_is_called_cut(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"y\n1\n" * 999, 0)[:2000] + b"zzzz")
+    assert "cut short" in refusal(tmp_path / "a.csv.gz")
+
+
 def test_gzip_and_zip_are_measured_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MOST_BYTES", 10**5)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"y\n" * 10**5))

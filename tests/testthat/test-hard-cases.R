@@ -186,7 +186,7 @@ test_that("labels that say their size are put in its order, whatever the table's
   expect_refusal(amounts_of("1k", "1000"), "\"1k\" and \"1000\", which are one amount")
 })
 
-test_that("labels that do not say their size keep the table's order, and say nothing of more data", {
+test_that("labels that do not say their size keep their order, and say nothing of more data", {
   for (amounts in list(c("pilot", "main"), c("2 h", "30 min"))) {
     runs <- expand.grid(init = 1:3, amount = amounts, stringsAsFactors = FALSE)
     fit <- quick(transform(runs, y = init / 100 - match(amount, amounts)))

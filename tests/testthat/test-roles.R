@@ -73,6 +73,11 @@ test_that("colour codes and control characters are dropped from labels, scores a
   expect_identical(quick(painted)$estimates, quick(transform(small, model = "Net"))$estimates)
 })
 
+test_that("bytes that are no letters are shown, and stop nothing", {
+  skip_if_not(l10n_info()$`UTF-8`)
+  expect_identical(quick(transform(small, model = "5 \xb5s"))$design$model, "5 <b5>s")
+})
+
 test_that("a ditto mark stands for the cell above it", {
   dittoed <- transform(small, model = c("Net", rep("\"", 5)), sample = c(1, "\"", 2, "''", 3, 3))
   expect_identical(quick(dittoed)$estimates, quick(transform(small, model = "Net"))$estimates)

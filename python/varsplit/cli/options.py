@@ -18,7 +18,9 @@ def column(text: str) -> Any:
     return Option(help=text, metavar="COL", show_default=False, rich_help_panel="Columns")
 
 
-Table = Annotated[Path, Argument(help="A CSV, TSV, Parquet or xlsx file.", show_default=False)]
+Table = Annotated[
+    Path, Argument(help="A CSV, TSV, Parquet, Feather, JSON or xlsx file.", show_default=False)
+]
 Metric = Annotated[list[str], column("A score column. Repeat for more.")]
 Model = Annotated[str | None, column("The model. Default: the column named model.")]
 Amount = Annotated[str | None, column("The amount of training data. Default: amount.")]

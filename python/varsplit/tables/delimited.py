@@ -26,8 +26,7 @@ _field_limit_lock = threading.RLock()
 def read_delimited(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
     """Give the cells as text, from below the header that holds the ``wanted`` names."""
     content = decode(content).replace("\r\n", "\n").replace("\r", "\n").encode()
-    if not content:
-        raise InputError("The file is empty.")
+    content = content or b"\n"
     delimiter, (header, _) = find_delimiter(list(islice(_lines(content), _HEAD_LINES)), wanted)
     # pandas needs the widest row's width beforehand, and would drop the excess silently.
     widths = _widths(content, delimiter)

@@ -26,6 +26,7 @@ _WORDS = {"true": "1", "false": "0"}
 _INFINITE = r"[-+]?inf(inity)?"
 _SPACES = " \t\r\n\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _GROUPING = "'’ \u00a0\u2007\u2009\u202f"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _STRINGS = pd.StringDtype("pyarrow")
 
 Mask = NDArray[np.bool_]
@@ -36,7 +37,7 @@ class Reading:
     """A column's numbers, NaN where a cell is missing or has one of the ``problems``."""
 
     numbers: NDArray[np.float64]
-    problems: "pd.Categorical[str] | None" = None
+    problems: pd.Categorical | None = None
 
 
 def read_numbers(cells: pd.DataFrame) -> list[NDArray[np.float64]]:
@@ -65,14 +66,14 @@ def scan_numbers(cells: pd.DataFrame) -> list[Reading]:
     columns = [column for _, column in cells.items()]
     plain = [plain_numbers(column) for column in columns]
     scans = {at: _Scan(columns[at]) for at, numbers in enumerate(plain) if numbers is None}
-    if any(scan.has_comma.any() for scan in scans.values()):
+    if any(scan.mark == "," or scan.has_comma.any() for scan in scans.values()):
         # Beside decimal commas, even "1.250" is in doubt.
         scans |= {
             at: _Scan(column)
             for at, column in enumerate(columns)
             if at not in scans and not pd.api.types.is_numeric_dtype(column)
         }
-    marks = {scan.mark for scan in scans.values() if scan.mark}
+    marks = {scan.mark for scan in scans.values() if scan.mark and scan.is_numeric}
     table_mark = marks.pop() if len(marks) == 1 else None
     return [
         Reading(numbers) if numbers is not None and at not in scans else scans[at].read(table_mark)
@@ -85,7 +86,7 @@ def plain_numbers(column: pd.Series) -> NDArray[np.float64] | None:
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
         return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
     try:
-        return _floats(column.astype(_STRINGS))
+        return _floats(_as_text(column))
     except pa.ArrowInvalid:
         return None
 
@@ -101,7 +102,9 @@ class _Scan:
 
     def __init__(self, column: pd.Series) -> None:
         self.column = column
-        text = column.astype(_STRINGS).fillna("").str.replace(CONTROL_CODES, "", regex=True)
+        text = _as_text(column).fillna("").str.replace(CONTROL_CODES, "", regex=True)
+        if _mask(text.str.contains("[！-～]")).any():
+            text = text.str.translate(_FULL_WIDTH)
         text = text.str.strip(_SPACES).str.lower().str.replace("−", "-")
         self.missing = _mask(text.isin(MISSING))
         self.percent = _mask(text.str.endswith("%"))
@@ -114,6 +117,7 @@ class _Scan:
         self.text = text.replace(_WORDS) if self.word.any() else text
         self.shows = {".": self.point & ~self.comma, ",": self.comma & ~self.point}
         self.mark = _commonest(self.shows)
+        self.is_numeric = 2 * (self.point | self.comma).sum() >= (~self.missing).sum()
 
     def read(self, table_mark: str | None) -> Reading:
         digits = self.point | self.comma
@@ -135,7 +139,7 @@ class _Scan:
         codes = np.select(list(problems.values()), list(range(len(problems))), -1)
         text = self.text.mask(self.missing | (codes >= 0))
         text = text.str.replace(f"[{_GROUPING}{'.' if mark == ',' else ','}]", "", regex=True)
-        numbers = _floats(text.str.replace(",", ".")) / (100 if sign == "%" else 1)
+        numbers = _floats(text.str.replace(",", ".")) / np.where(self.percent, 100, 1)
         if (codes < 0).all():
             return Reading(numbers)
         return Reading(numbers, pd.Categorical.from_codes(codes, pd.Index(list(problems))))
@@ -153,6 +157,13 @@ def _commonest(kinds: dict[str, Mask]) -> str | None:
     """Give the kind of most cells, or of the earlier cells in a tie."""
     seen = [kind for kind, cells in kinds.items() if cells.any()]
     return max(seen, key=lambda kind: (kinds[kind].sum(), -kinds[kind].argmax()), default=None)
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    try:
+        return column.astype(_STRINGS)
+    except UnicodeError:
+        return column.map(ascii).astype(_STRINGS)
 
 
 def _floats(text: pd.Series) -> NDArray[np.float64]:

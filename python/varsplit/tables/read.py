@@ -48,7 +48,6 @@ _UNREAD = {
         "This is not a kind of table that can be read. Save it as CSV, Parquet or xlsx."
     ),
 }
-_GZIP = b"\x1f\x8b"
 
 
 class _Convertible(Protocol):
@@ -106,19 +105,21 @@ def _load(path: Path) -> tuple[bytes, str, str]:
     with path.open("rb") as opened:
         # A pipe can be read only once.
         stored = opened if opened.seekable() else io.BytesIO(opened.read(MOST_BYTES + 1))
-        packed = stored.read(2) == _GZIP
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        kind = _kind(_unpacked(stored).read(1024), suffix)
+        _check_stated_size(stored)
+        _measure(_unpacked(stored), kind)
         stored.seek(0)
-        file = gzip.GzipFile(fileobj=stored) if packed else stored
-        kind = _kind(file.read(1024), Path(path.name.lower().removesuffix(".gz")).suffix)
-        file.seek(0)
-        _measure(file, kind)
-        stored.seek(0)
-        content = stored.read()
-    return (
-        gzip.decompress(content) if packed else content,
-        kind,
-        hashlib.sha256(content).hexdigest(),
-    )
+        sha256 = hashlib.file_digest(stored, "sha256").hexdigest()
+        return _unpacked(stored).read(), kind, sha256
+
+
+def _unpacked(stored: io.BufferedIOBase) -> io.BufferedIOBase:
+    """Give a file from its start, through gzip if it is packed."""
+    stored.seek(0)
+    packed = stored.read(2) == b"\x1f\x8b"
+    stored.seek(0)
+    return gzip.GzipFile(fileobj=stored) if packed else stored
 
 
 def _kind(start: bytes, suffix: str) -> str:
@@ -128,6 +129,18 @@ def _kind(start: bytes, suffix: str) -> str:
     by_start = [kind for kind, (pattern, _) in _KINDS.items() if re.match(pattern, start)]
     by_name = [kind for kind, (_, suffixes) in _KINDS.items() if suffix in suffixes]
     return [*by_start, *by_name, "delimited"][0]
+
+
+def _check_stated_size(stored: io.BufferedIOBase) -> None:
+    """Refuse by the size that a gzip file ends with, which spares unpacking a gigabyte."""
+    if _unpacked(stored) is stored:
+        return
+    packed = stored.seek(-4, os.SEEK_END)
+    stated = int.from_bytes(stored.read(4), "little")
+    if stated > MOST_BYTES:
+        # A file that was cut short ends with anything, so its start must bear the size out.
+        unpacked = _unpacked(stored).seek(MOST_BYTES // 10)
+        check_bytes(min(stated, unpacked * packed // stored.tell()))
 
 
 def _measure(file: io.BufferedIOBase, kind: str) -> None:
@@ -145,6 +158,8 @@ def _measure(file: io.BufferedIOBase, kind: str) -> None:
 
 
 def _read(content: bytes, kind: str, wanted: Collection[str]) -> pd.DataFrame:
+    if not content:
+        raise InputError("The file is empty.")
     if kind in ("parquet", "feather"):
         frame = (read_parquet if kind == "parquet" else read_feather)(content)
         return _with_index_columns(frame).set_axis(pd.RangeIndex(1, len(frame) + 1))

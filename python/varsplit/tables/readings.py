@@ -5,44 +5,50 @@ reading goes beside it, with the problems that R raises if it keeps their rows.
 """
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from varsplit.tables.numbers import scan_numbers
+from varsplit.tables.header import fold
+from varsplit.tables.numbers import Reading, scan_numbers
 from varsplit.tables.read import Table
 
 _ADDED = ("varsplit_number:", "varsplit_problem:")
 
 
 def with_readings(
-    table: Table, may_be_numbers: Callable[[str], bool], scores: Collection[str] = ()
+    table: Table, numbers: Collection[str], categories: Collection[str], scores: Collection[str]
 ) -> Table:
-    """Add a reading of each text column whose name passes ``may_be_numbers``.
+    """Add a reading of each text column that one of the names in ``numbers`` may mean.
 
-    Columns named in ``scores`` are never labels, so those without a problem simply become numbers.
+    Those among ``categories``, where "64,32" may be a label, say nothing of the others' decimal
+    mark. ``scores`` are never labels, so those without a problem simply become numbers.
     """
     names = [str(name) for name in table.frame.columns]
     frame = table.frame.iloc[:, [not name.startswith(_ADDED) for name in names]].copy(deep=False)
-    chosen = [
-        at
+    wanted, apart = set(map(fold, numbers)), set(map(fold, categories))
+    chosen = {
+        at: fold(str(name))
         for at, (name, column) in enumerate(frame.items())
-        if may_be_numbers(str(name)) and not pd.api.types.is_float_dtype(column)
-    ]
-    cells = frame.iloc[:, chosen]
-    if table.path is None:
-        cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
-    for at, reading in zip(chosen, scan_numbers(cells), strict=True):
+        if fold(str(name)) in wanted and not pd.api.types.is_float_dtype(column)
+    }
+    cells = frame.set_axis(frame.index if table.path else pd.RangeIndex(1, len(frame) + 1))
+    together = [at for at, name in chosen.items() if name not in apart]
+    readings: dict[int, Reading] = {}
+    for group in [together, *([at] for at in chosen if at not in together)]:
+        readings.update(zip(group, scan_numbers(cells.iloc[:, group]), strict=True))
+    for at, reading in readings.items():
         name = str(frame.columns[at])
         if name in scores and reading.problems is None:
             frame.isetitem(at, reading.numbers)
             continue
         for prefix, values in zip(_ADDED, (reading.numbers, reading.problems), strict=True):
             if values is not None:
-                frame.insert(frame.shape[1], prefix + name, values, allow_duplicates=True)
+                column = pd.Series(values, frame.index)
+                frame.insert(frame.shape[1], prefix + name, column, allow_duplicates=True)
     # Arrow would hold on to the parser's scratch memory while R computes.
     pa.default_memory_pool().release_unused()
     return replace(table, frame=frame)

@@ -23,7 +23,8 @@ def decode(content: bytes) -> str:
     """
     text = str(_match(content))
     if "\0" in text:
-        raise InputError(NOT_TEXT)
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"Line {line} has a zero byte, as damaged files do. {NOT_TEXT}")
     return text
 
 

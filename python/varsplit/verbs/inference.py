@@ -40,7 +40,8 @@ def analyze(
     Parameters
     ----------
     runs : DataFrame or path
-        One row per trained instance: a pandas or polars frame, or a CSV, TSV, Parquet or xlsx file.
+        One row per trained instance: a pandas or polars frame, or a CSV, TSV, Parquet, Feather,
+        JSON or xlsx file.
     metrics : str or sequence of str
         The score columns.
     model, amount, sample, init : str, optional

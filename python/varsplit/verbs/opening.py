@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from varsplit.errors import InputError
-from varsplit.tables.header import fold
 from varsplit.tables.read import Table, TableLike, read_table
 from varsplit.tables.readings import with_readings
 
+_NAME = r"`[^`]+`|[\w.]+"
+_LABELS = ("model", "sample", "init")
 _SCORES = ("metrics", "metric")
 _NUMBERS = (*_SCORES, "baseline", "candidates", "amount", "formula")
 
@@ -17,22 +18,24 @@ _NUMBERS = (*_SCORES, "baseline", "candidates", "amount", "formula")
 @contextmanager
 def opened(source: TableLike, options: Mapping[str, Any]) -> Iterator[Table]:
     """Read the table that ``options`` speak of, and put its file's name on any refusal."""
-    table = read_table(source, ["model", "amount", "sample", "init", *_names(options, options)])
-    numbers = {fold(name) for name in ["amount", *_names(options, _NUMBERS)]}
-    scores = [] if options.get("formula") else _names(options, _SCORES)
+    table = read_table(source, ["amount", *_LABELS, *_names(options, options)])
+    formula = str(options.get("formula") or "")
+    grouping = re.findall(_NAME, " ".join(re.findall(r"\|([^)]*)", formula)))
+    categories = [*_LABELS, *_names(options, [*_LABELS, "factors"]), *grouping] if formula else []
+    scores = [] if formula else _names(options, _SCORES)
     try:
-        yield with_readings(table, lambda name: fold(name) in numbers, scores)
+        yield with_readings(table, ["amount", *_names(options, _NUMBERS)], categories, scores)
     except InputError as error:
         raise InputError(f"{table.path}: {error}" if table.path else str(error)) from None
 
 
 def _names(options: Mapping[str, Any], keys: Iterable[str]) -> list[str]:
     """Give the words in some options that may name a column."""
-    names = []
+    names: list[str] = []
     for key in keys:
         value = options.get(key)
         if isinstance(value, str):
-            names += re.findall(r"`[^`]+`|[\w.]+", value) if key == "formula" else [value]
+            names += re.findall(_NAME, value) if key == "formula" else [value]
         elif isinstance(value, Iterable) and not isinstance(value, Iterator):
             names += map(str, value)
     return names

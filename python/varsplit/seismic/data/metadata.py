@@ -30,6 +30,8 @@ _COLUMNS = {
     "p": "(trace_)?p[gn1]?_arrival_sample",
     "s": "(trace_)?s[gn1]?_arrival_sample",
 }
+# A spreadsheet's summary row, or the fence around pasted text.
+_NO_TRACE = "((grand )?total|sum|mean|average|```)"
 _NUMBERS = ["source_lat", "source_lon", "station_lat", "station_lon", "rate", "dt", "p", "s"]
 
 
@@ -60,9 +62,12 @@ def _read_text(path: Path) -> pd.DataFrame:
     raw = raw[
         (raw != "").any(axis="columns") & (raw != raw.columns.str.strip()).any(axis="columns")
     ]
+    raw = raw.rename(columns=_plain)
+    if list(raw.columns).count("trace_name") == 1:
+        raw = raw[~raw.trace_name.str.fullmatch(_NO_TRACE, case=False)]
     if raw.empty:
         raise InputError("There are no traces below the header.")
-    return pd.DataFrame(raw.rename(columns=_plain))
+    return pd.DataFrame(raw)
 
 
 def _our_columns(raw: pd.DataFrame) -> pd.DataFrame:
