@@ -1,7 +1,11 @@
 """Small studies for the runner's tests, and ways to watch them."""
 
+import hashlib
+import json
 import subprocess
 import time
+import zipfile
+from pathlib import Path
 
 import pandas as pd
 import varsplit
@@ -37,3 +41,18 @@ def wait_until(condition):
 
 def stored(folder):
     return len(list((folder / "out" / "store" / "jobs").glob("*.zip")))
+
+
+def store_as_released(name, out, monkeypatch):
+    """Store a run under each key that release 0.1.0 gave a study, when all files hashed alike.
+
+    An HDF5 file's bytes vary with the library. If these keys are not found, either a default has
+    changed, which needs a higher version in the trainer, or `as_released` must leave out a new
+    setting.
+    """
+    monkeypatch.setattr(hashlib, "file_digest", lambda *_: hashlib.sha256())
+    record = {"status": "done", "about": {"finished": "2027-01-02T18:23:41+00:00"}}
+    (out / "store" / "jobs").mkdir(parents=True)
+    for key in json.loads(Path(__file__).with_name("store_1_keys.json").read_text())[name]:
+        with zipfile.ZipFile(out / "store" / "jobs" / f"{key}.zip", "w") as archive:
+            archive.writestr("record.json", json.dumps(record))

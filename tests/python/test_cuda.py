@@ -66,9 +66,9 @@ def test_windows_are_the_cpus_whether_or_not_their_traces_stay(catalogue, monkey
     readers, rng = [Waveforms(catalogue, place) for place in (CPU, GPU)], np.random.default_rng(0)
     for size in (8, 200, 50):
         draw = rng.integers(len(catalogue), size=size), rng.random(size), TRAINING_SPAN
-        (expected, picks), (found, own) = (reader.windows(*draw) for reader in readers)
+        (expected, picks), (found, gpu_picks) = (reader.windows(*draw) for reader in readers)
         torch.testing.assert_close(found.cpu(), expected, atol=1e-4, rtol=0)
-        np.testing.assert_array_equal(own, picks)
+        np.testing.assert_array_equal(gpu_picks, picks)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -82,7 +82,7 @@ def test_phasenets_train_to_the_cpus_weights(catalogue, monkeypatch, frozen):
         return found.to(GPU), picks
 
     on_gpu.windows = windows
-    both = (phasenets(own, dtype=torch.float64, frozen=frozen) for own in (on_gpu, on_cpu))
+    both = (phasenets(reader, dtype=torch.float64, frozen=frozen) for reader in (on_gpu, on_cpu))
     for found, expected in zip(*both, strict=True):
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=0, check_device=False)
 
@@ -125,18 +125,18 @@ def test_a_forecaster_without_dropout_trains_as_on_the_cpu(records, monkeypatch,
     on_cpu, untrained = (forecaster(records, kind, steps=steps) for steps in (40, 1))
     monkeypatch.undo()
     found, expected, start = (
-        Sampler(own, 1, 0).advance(rows_of(own, records[4])).nominal
-        for own in (on_gpu, on_cpu, untrained)
+        Sampler(trained, 1, 0).advance(rows_of(trained, records[4])).nominal
+        for trained in (on_gpu, on_cpu, untrained)
     )
     assert (found - expected).std() < 1e-3 * (start - expected).std()
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_passes_have_the_cpus_distribution(records, kind):
-    own, draws = forecaster(records, kind, steps=50), []
+    trained, draws = forecaster(records, kind, steps=50), []
     for place in (GPU, CPU):
-        own.network.to(place)
-        sampler, rows = Sampler(own, 3000, 0), rows_of(own, records[4])[:60]
+        trained.network.to(place)
+        sampler, rows = Sampler(trained, 3000, 0), rows_of(trained, records[4])[:60]
         draws.append(np.hstack([sampler.draw(part)[0][..., 0] for part in np.split(rows, 12)]))
     found, expected = draws
     np.testing.assert_allclose(found[0], expected[0], atol=1e-5)
@@ -156,7 +156,7 @@ def test_a_saved_stream_carries_on_exactly_and_on_the_cpu(records, monkeypatch, 
     monkeypatch.setattr("varsplit.dynamics.monitoring.checkpoint.choose_device", lambda: CPU)
     monitors.append(varsplit.Monitor.from_bytes(monitor.to_bytes()))
     kept, loaded, on_cpu = (
-        np.array([own.step(*step)[:3] for step in steps[80:]]) for own in monitors
+        np.array([copy.step(*step)[:3] for step in steps[80:]]) for copy in monitors
     )
     np.testing.assert_array_equal(loaded, kept)
     np.testing.assert_allclose(on_cpu[:, 0], kept[:, 0], atol=1e-4 * records[4]["x1"].std())
@@ -164,11 +164,11 @@ def test_a_saved_stream_carries_on_exactly_and_on_the_cpu(records, monkeypatch, 
 
 def test_a_users_network_gives_the_cpus_forecast():
     torch.manual_seed(0)
-    own = nn.Sequential(nn.Conv1d(64, 32, 2), nn.Flatten(), nn.Dropout(0.2), nn.Linear(32, 1))
-    wrapped = varsplit.Forecaster.wrap(own, window=64, outputs=["x"], inputs=["f"], rate=1)
+    network = nn.Sequential(nn.Conv1d(64, 32, 2), nn.Flatten(), nn.Dropout(0.2), nn.Linear(32, 1))
+    wrapped = varsplit.Forecaster.wrap(network, window=64, outputs=["x"], inputs=["f"], rate=1)
     rows = np.random.default_rng(0).normal(size=(200, 2))
     expected = Sampler(wrapped, 2000, 0).advance(rows)
-    own.to(GPU)
+    network.to(GPU)
     found = Sampler(wrapped, 2000, 0).advance(rows)
     np.testing.assert_allclose(found.nominal, expected.nominal, atol=1e-5)
     assert found.sd.mean() == pytest.approx(expected.sd.mean(), rel=0.01)

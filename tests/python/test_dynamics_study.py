@@ -1,12 +1,19 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
 import varsplit
+from pydantic import create_model
 from scipy import stats
+from studies import store_as_released
 from varsplit.dynamics.forecasting.forecaster import Channels
-from varsplit.dynamics.study import summaries
+from varsplit.dynamics.study import summaries, trainer
 from varsplit.dynamics.study.scores import Scorer
 from varsplit.dynamics.study.summaries import alarm_scores
+from varsplit.experiment.jobs import expand
+from varsplit.experiment.study import read_study
 
 DESIGN = """
 trainer = "dynamics"
@@ -53,7 +60,7 @@ test.late = { path = "rig.h5", start = 12000, shift = 14000 }
 
 def run(folder, text, **options):
     (folder / "study.toml").write_text(text)
-    return varsplit.run(folder / "study.toml", folder / "out", workers=0, **options)
+    return varsplit.run(folder / "study.toml", folder / "out", **{"workers": 0, **options})
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +102,70 @@ def test_the_tests_pair_trajectories_and_page_one_quotes_them(out, pdf_text):
     assert "The CUSUM finds 16 of 16 shifts" in page
     assert "0 false alarms in 19,594" in page
     assert "All trajectories are simulated." in page
+
+
+def test_a_new_case_scores_the_stored_networks_as_a_fresh_study_would(out, tmp_path, monkeypatch):
+    text = SIMULATED.replace("test = 8", "test = 2").replace("passes = 8", "passes = 4")
+    text += "loud = { level = 2 }"
+    (tmp_path / "fresh").mkdir()
+    with ThreadPoolExecutor(2) as threads:
+        expected = run(tmp_path / "fresh", text, executor=threads, workers=2, pdf=False)
+    shutil.copytree(out / "store", tmp_path / "out" / "store")
+    monkeypatch.delattr(trainer, "train_forecaster")
+    found = run(tmp_path, text, pdf=False)
+    assert set(found.trajectories.case) == {"soft", "same", "loud"}
+    pd.testing.assert_frame_equal(found.trajectories, expected.trajectories, check_exact=True)
+
+
+def keys(folder, text):
+    (folder / "study.toml").write_text(text)
+    study = read_study(folder / "study.toml")
+    dynamics = trainer.DynamicsTrainer(study, folder)
+    return expand(study, dynamics.identify, dynamics.identify_evaluation)[0].key.split("-")
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return varsplit.simulate(trajectories=1, steps=16_000, rate=2000, out=tmp_path / "rig.h5")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        ("decimate = 2", "decimate = 2\ncredit = 'Us'\nloops = ['x1', 'force']", [True, True]),
+        ("steps = 20", "steps = 20\nwidth = 16", [True, True]),
+        ("rig.h5", "./rig.h5", [True, True]),
+        ("shift = 14000", "shift = 13000", [True, False]),
+        ("passes = 8", "passes = 9", [True, False]),
+        ("calibration = 1", "calibration = 1\nwarm_up = 150", [True, False]),
+        ("stop = 12000", "stop = 11000", [False, False]),
+        ("decimate = 2", "decimate = 1", [False, False]),
+        ("steps = 20", "steps = 21", [False, True]),
+    ],
+)
+def test_a_setting_changes_only_the_key_of_what_depends_on_it(tmp_path, rig, old, new, kept):
+    before, after = keys(tmp_path, MEASURED), keys(tmp_path, MEASURED.replace(old, new))
+    assert [one == other for one, other in zip(before, after, strict=True)] == kept
+
+
+def test_a_new_setting_with_a_default_changes_no_key(tmp_path, monkeypatch):
+    before = keys(tmp_path, SIMULATED)
+    for name in ("Options", "ModelSettings"):
+        later = create_model(name, __base__=getattr(trainer, name), novelty=(int, 3))
+        monkeypatch.setattr(trainer, name, later)
+    assert keys(tmp_path, SIMULATED) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("simulated", SIMULATED), ("measured", MEASURED)],
+    ids=["simulated", "measured"],
+)
+def test_the_first_releases_runs_are_reused(tmp_path, rig, monkeypatch, name, text):
+    store_as_released(name, tmp_path / "out", monkeypatch)
+    (tmp_path / "study.toml").write_text(text)
+    counts = varsplit.dry_run(tmp_path / "study.toml", tmp_path / "out", workers=0).counts
+    assert counts.waiting.sum() == 0 < counts.done.sum()
 
 
 def test_an_exported_monitor_runs(out, tmp_path):

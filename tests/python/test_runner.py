@@ -38,9 +38,9 @@ def train(job):
     if fate == "diverge":
         return {"score": float("nan")}
     score = sum(np.random.default_rng(seed).normal() for seed in (job.data_seed, job.train_seed))
-    row = {"score": score, "data": f"d{job.data_seed}", "own": f"t{job.train_seed}"}
+    row = {"score": score, "data": f"d{job.data_seed}", "seed": f"t{job.train_seed}"}
     row["from"] = job.inherited.get("seed.txt", b"").decode()
-    return Outcome(row, {"seed.txt": row["own"].encode()})
+    return Outcome(row, {"seed.txt": row["seed"].encode()})
 """
 
 
@@ -74,11 +74,11 @@ def processes(folder):
 def test_data_and_training_have_separate_streams_and_each_child_its_own_parent(study):
     runs = run(study())
     assert runs.groupby("model").size().to_dict() == {"base": 6, "plain": 12, "tuned": 12}
-    assert runs.own.is_unique
+    assert runs.seed.is_unique
     assert (runs.groupby(["amount", "sample"], dropna=False).data.nunique() == 1).all()
     assert runs.data.nunique() == 2 * 3 + 1
     for _, tuned in runs[runs.model == "tuned"].groupby("amount"):
-        assert list(tuned["from"]) == list(runs.own[runs.model == "base"])
+        assert list(tuned["from"]) == list(runs.seed[runs.model == "base"])
     assert run(study(top="shared_samples = false")).data.nunique() == 2 * 2 * 3 + 1
 
 
@@ -86,7 +86,7 @@ def test_a_larger_study_runs_only_the_new_jobs(study, tmp_path):
     small = run(study(samples=2, inits=2))
     large = run(study(samples=3, inits=3))
     assert len(started(tmp_path)) == len(large) == 45
-    assert len(small.merge(large, on=["model", "score", "own"])) == len(small)
+    assert len(small.merge(large, on=["model", "score", "seed"])) == len(small)
     run(study(samples=3, inits=3))
     assert len(started(tmp_path)) == 45
 
@@ -259,7 +259,7 @@ def test_a_runs_artefacts_are_exported_and_its_record_says_how_it_was_made(study
     )
     assert (
         path.read_text()
-        == runs.query("model == 'plain' and amount == 2 and sample == 3").own.iloc[0]
+        == runs.query("model == 'plain' and amount == 2 and sample == 3").seed.iloc[0]
     )
     with pytest.raises(varsplit.InputError, match="12 runs have the labels"):
         varsplit.export(tmp_path / "out", tmp_path / "to", model="plain")

@@ -1,7 +1,11 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import varsplit
 from varsplit.seismic.data import splits, trace_cache
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
@@ -172,7 +176,9 @@ def test_metadata_as_people_save_them_give_the_clean_files_catalogue(
 ):
     [(clean, samples)] = seisbench_files(synthetic_folder)
     (tmp_path / "saved.csv").write_bytes(FORMS[form](pd.read_csv(clean)).encode())
-    found, expected = (read_catalogue([(own, samples)]) for own in (tmp_path / "saved.csv", clean))
+    found, expected = (
+        read_catalogue([(file, samples)]) for file in (tmp_path / "saved.csv", clean)
+    )
     pd.testing.assert_frame_equal(found, expected)
 
 
@@ -203,6 +209,22 @@ def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatc
     assert 0 < reader._cache.samples[: reader._cache._used].nbytes <= 500_000
     one_batch = reader.read(0).nbytes
     assert 0 < reader._cache.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
+
+
+def test_threads_that_share_a_small_cache_get_the_right_windows(target, monkeypatch):
+    rows = np.arange(16)
+    expected = Waveforms(target).windows(rows, rows / 16, TRAINING_SPAN)[0]
+    monkeypatch.setattr(trace_cache, "CPU_BYTES", 1)
+    reader, crops = Waveforms(target), trace_cache.TraceCache.crops
+
+    def late_crops(*arguments):
+        time.sleep(0.01)
+        return crops(*arguments)
+
+    monkeypatch.setattr(trace_cache.TraceCache, "crops", late_crops)
+    with ThreadPoolExecutor(4) as threads:
+        found = threads.map(lambda row: reader.windows(row, row / 16, TRAINING_SPAN), rows[:, None])
+    assert torch.cat([windows for windows, _ in found]).equal(expected)
 
 
 def test_the_ends_are_the_balanced_test_set_and_no_source_is_in_two_splits(target):

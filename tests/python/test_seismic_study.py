@@ -1,7 +1,18 @@
+import re
+import resource
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import varsplit
+from studies import store_as_released
+from varsplit.experiment.executors import Placement
+from varsplit.experiment.hardware import requesting
+from varsplit.experiment.schedule import start_workers
+from varsplit.experiment.study import read_study
 from varsplit.seismic.pickers.checkpoints import from_checkpoint
 from varsplit.seismic.study import trainer
 
@@ -108,6 +119,69 @@ def test_a_new_tolerance_rescores_without_training(folder, monkeypatch):
     varsplit.run(folder / "study.toml", folder / "out", workers=0)
 
 
+def test_a_new_pick_distance_scores_the_stored_networks_again(
+    folder, tmp_path, monkeypatch, capsys
+):
+    shutil.copytree(folder / "out" / "store", tmp_path / "store")
+    before = pd.read_csv(folder / "out" / "runs.csv")
+    monkeypatch.delattr(trainer.training, "train")
+    path = changed(folder, "max_epochs = 1", "max_epochs = 1\npatience = 5\npick_distance = 0.02")
+    assert "8 are trained, and need only be scored" in str(varsplit.dry_run(path, tmp_path))
+    varsplit.run(path, tmp_path, workers=0, pdf=False)
+    assert "Reused 0 of 8 jobs; 8 to score again" in capsys.readouterr().err
+    after = pd.read_csv(tmp_path / "runs.csv")
+    same = ["validation_loss", "sample_id", "seconds", "status"]
+    pd.testing.assert_frame_equal(after[same], before[same])
+    # Peaks that lay within a second of a higher one are now candidates too.
+    counts = []
+    for out in (folder / "out", tmp_path):
+        varsplit.export(out, tmp_path / out.name / "to", model="OOD", init=1)
+        counts.append(len(np.load(tmp_path / out.name / "to" / "test_picks.npz")["height"]))
+    assert counts[0] < counts[1]
+
+
+def test_a_baseline_is_only_scored_again_on_another_target(folder):
+    path = changed(folder, "validation_sources = 2", "validation_sources = 1")
+    assert varsplit.dry_run(path, folder / "out", workers=0).trained == 4
+
+
+def test_threads_of_an_executor_train_the_same_networks(folder, tmp_path):
+    path = changed(folder, "epoch_steps = 80", "epoch_steps = 4")
+    path.write_text(path.read_text().replace("[1, 4]", "[1]"))
+    threads, random_state = torch.get_num_threads(), torch.get_rng_state()
+    with ThreadPoolExecutor(2) as executor:
+        varsplit.run(path, tmp_path / "threads", executor=executor, workers=2, pdf=False)
+    varsplit.run(path, tmp_path / "alone", workers=0, pdf=False)
+    found, expected = (pd.read_csv(tmp_path / out / "runs.csv") for out in ("threads", "alone"))
+    assert list(found.validation_loss) == list(expected.validation_loss)
+    assert threads == torch.get_num_threads()
+    assert random_state.equal(torch.get_rng_state())
+
+
+def test_stacks_are_cut_for_the_workers_device_not_the_leaders(folder, monkeypatch):
+    study = read_study(folder / "study.toml")
+    seismic = trainer.SeismicTrainer(study, folder / "out" / "store" / "scratch")
+    monkeypatch.setattr(trainer, "choose_device", lambda: torch.device("cuda"))
+    assert seismic.batch_size("OOD") == 1024 // 8
+    with requesting("cpu"), Placement(workers=1).open(seismic) as workers:
+        assert start_workers(workers, 1)["OOD"] == 2
+
+
+def test_a_full_disk_ends_the_synthetic_catalogue_in_one_message(folder, tmp_path, command):
+    done = command(
+        *("run", folder / "study.toml", "--out", tmp_path),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
+    )
+    assert done.returncode == 2
+    assert re.fullmatch("Error: .*Cannot write the synthetic .*: File too large.\n", done.stderr)
+    assert not list(tmp_path.rglob("*.hdf5"))
+
+
+def test_the_first_releases_runs_are_reused(folder, tmp_path, monkeypatch):
+    store_as_released("seismic", tmp_path, monkeypatch)
+    assert varsplit.dry_run(folder / "study.toml", tmp_path, workers=0).counts.done.sum() == 8
+
+
 @pytest.mark.parametrize(
     ("old", "new", "stale"),
     [
@@ -117,7 +191,7 @@ def test_a_new_tolerance_rescores_without_training(folder, monkeypatch):
     ],
 )
 def test_changed_splits_or_data_make_stored_runs_stale(folder, old, new, stale):
-    ahead = varsplit.dry_run(changed(folder, old, new), folder / "out")
+    ahead = varsplit.dry_run(changed(folder, old, new), folder / "out", workers=0)
     assert ahead.counts.waiting.sum() == stale
     assert ahead.seconds_left > 0
 

@@ -1,7 +1,9 @@
 """The varsplit command."""
 
+import _thread
 import re
 import sys
+import threading
 import warnings
 
 from varsplit.errors import InputError, SetupError
@@ -15,6 +17,7 @@ _RENAMED = {
 
 def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         from varsplit.cli.commands import app
 
@@ -24,6 +27,14 @@ def main() -> None:
     except (InputError, SetupError) as error:
         print(f"Error: {_as_options(str(error))}", file=sys.stderr)
         sys.exit(2)
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives in a finaliser, and h5py runs one for each trace read."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.02, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _as_options(message: str) -> str:

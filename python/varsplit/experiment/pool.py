@@ -81,13 +81,15 @@ class Pool:
 
     def _retire(self, slot: _Slot) -> None:
         if slot.worker:
-            with slot.worker:
-                slot.worker = None
+            with slot.worker as worker:
+                worker.kill(descendants=not self._closed)
+            slot.worker = None
 
     def close(self) -> None:
         """End all workers at once, whatever they are doing."""
         with self._lock:
             self._closed = True
+        # One search of the machine's processes finds the descendants of them all.
+        self._reaper.close()
         for worker in filter(None, [slot.worker for slot in self._slots]):
-            worker.kill()
-        self._reaper.dismiss()
+            worker.kill(descendants=False)

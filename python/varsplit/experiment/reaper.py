@@ -36,9 +36,6 @@ class Reaper:
 
     def close(self, also: Iterable[psutil.Process] = ()) -> None:
         reap(self.mark, also)
-        self.dismiss()
-
-    def dismiss(self) -> None:
         self._process.kill()
         self._process.wait()
 

@@ -118,5 +118,5 @@ def run_jobs(
                     continue
                 cause = error if isinstance(error, WorkerDiedError) else type(error).__name__
                 endings = [(Record("failed", error=f"Its worker died twice ({cause})."), {})]
-            for job, ending in zip(batch, endings, strict=True):
-                yield finish(job, *ending)
+            # All at once: the rest of a stack, trained again without them, would round differently.
+            yield from [finish(job, *ending) for job, ending in zip(batch, endings, strict=True)]

@@ -84,7 +84,6 @@ class Store:
         self.damaged: set[str] = set()
         self._index = self.folder / "store.json"
         self._jobs = self.folder / "jobs"
-        self._lock = FileLock(self.folder / "lock", timeout=1)
 
     def has_run(self) -> bool:
         """Say whether a run, other than a dry one, has begun here."""
@@ -96,8 +95,9 @@ class Store:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the store for this process alone. The system frees it if the process is killed."""
+        lock = FileLock(self.folder / "lock", timeout=1)
         try:
-            self._lock.acquire()
+            lock.acquire()
         except Timeout:
             raise InputError(
                 f"Another run is using {self.folder.parent}. Wait for it, or choose another `out`."
@@ -109,11 +109,11 @@ class Store:
                 leftover.unlink()
             yield
         finally:
-            self._lock.release()
+            lock.release()
 
     def is_in_use(self) -> bool:
         try:
-            with self._lock.acquire(timeout=0):
+            with FileLock(self.folder / "lock", timeout=0):
                 return False
         except Timeout:
             return True

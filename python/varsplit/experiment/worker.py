@@ -79,8 +79,8 @@ class Worker:
         except (EOFError, OSError):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
-            self.kill()
-            raise WorkerDiedError(_cause(self._process.returncode)) from None
+            self._process.kill()
+            raise WorkerDiedError(_cause(self._process.wait())) from None
         if error:
             raise error
         return value
@@ -92,11 +92,12 @@ class Worker:
         except psutil.Error:
             return 0
 
-    def kill(self) -> None:
+    def kill(self, descendants: bool = True) -> None:
         """End it and all that it started. Another thread may be waiting for its answer."""
         with self._ending:
             if self._mark:
-                reap(self._mark, [self._watched])
+                if descendants:
+                    reap(self._mark, [self._watched])
                 kill_group(self._process.pid)
                 self._process.kill()
                 self._process.wait()

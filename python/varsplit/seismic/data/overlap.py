@@ -17,7 +17,7 @@ def overlap_table(target: pd.DataFrame, pretraining: pd.DataFrame | None) -> pd.
     if pretraining is not None:
         renamed = pretraining.assign(source=in_target_ids(pretraining, target))
         others = {"pre-training": renamed, "masked pre-training": renamed[~renamed.masked]}
-        pairs = [(other, own) for other in others for own in sets] + pairs
+        pairs = [(other, name) for other in others for name in sets] + pairs
         sets |= others
     keys = {"sources": ["source"], "stations": ["station"], "traces": ["source", "station"]}
     distinct = {

@@ -1,5 +1,6 @@
 """Check a study's data sets and split them, once, before any training."""
 
+import shutil
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,9 +11,12 @@ import torch
 
 from varsplit.errors import InputError
 from varsplit.experiment.device import choose_device
+from varsplit.experiment.executors import local_workers
+from varsplit.experiment.hardware import Hardware
 from varsplit.experiment.hashes import content_hash, remembered
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
+from varsplit.experiment.worker import WorkerDiedError
 from varsplit.files import write_atomically
 from varsplit.seismic.data import synthetic
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
@@ -101,12 +105,16 @@ def _generated(data: DataSet, scratch: Path) -> Path:
     if not folder.exists():
         partial = folder.with_name(f"unfinished-{folder.name}")
         try:
-            synthetic.write_synthetic(data.synthetic, partial)
-            partial.rename(folder)
-        except (OSError, RuntimeError) as error:
-            raise InputError(
-                f"Cannot write the synthetic catalogue to {scratch}: {error}."
-            ) from None
+            with local_workers(data.synthetic, Hardware("cpu"), 1) as workers:
+                fault = workers.submit(synthetic.try_writing, partial).result()
+            if not fault:
+                partial.rename(folder)
+        except (OSError, WorkerDiedError) as error:
+            fault = str(error)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+        if fault:
+            raise InputError(f"Cannot write the synthetic catalogue to {scratch}: {fault}.")
     return folder
 
 

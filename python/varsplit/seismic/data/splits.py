@@ -51,10 +51,12 @@ def split_target(traces: pd.DataFrame, splits: Splits, seed: int) -> pd.DataFram
         size = _count(splits, f"test_{kind}", min(map(len, regions)), "The smaller test region")
         chosen["test"] += [rng.choice(region, size, replace=False) for region in regions]
         for cluster in range(splits.test_clusters + 1, splits.clusters - splits.test_clusters + 1):
-            own = central.unit[(central.cluster == cluster) & (central.lone == lone)].to_numpy()
-            size = _count(splits, f"validation_{kind}", len(own), f"Cluster {cluster}")
-            _count(splits, f"train_{kind}", len(own) - size, f"After validation, cluster {cluster}")
-            chosen["validation"].append(rng.choice(own, size, replace=False))
+            members = central.unit[(central.cluster == cluster) & (central.lone == lone)].to_numpy()
+            size = _count(splits, f"validation_{kind}", len(members), f"Cluster {cluster}")
+            _count(
+                splits, f"train_{kind}", len(members) - size, f"After validation, cluster {cluster}"
+            )
+            chosen["validation"].append(rng.choice(members, size, replace=False))
     split = np.where(traces.unit.isin(central.unit), "train", "unused").astype(object)
     for name, parts in chosen.items():
         split[traces.unit.isin(np.concatenate(parts))] = name
@@ -122,9 +124,9 @@ def draw_sample(
     for cluster in rng.choice(np.unique(units.cluster), amount, replace=False):
         draw = rng if splits.redraw_sources else np.random.default_rng(cluster)
         for lone, setting in ((False, "train_sources"), (True, "train_noise")):
-            own = units.unit[(units.cluster == cluster) & (units.lone == lone)].to_numpy()
-            size = _count(splits, setting, len(own), f"Cluster {cluster}")
-            chosen.append(draw.choice(own, size, replace=False))
+            members = units.unit[(units.cluster == cluster) & (units.lone == lone)].to_numpy()
+            size = _count(splits, setting, len(members), f"Cluster {cluster}")
+            chosen.append(draw.choice(members, size, replace=False))
     return pool.index[pool.unit.isin(np.concatenate(chosen))].to_numpy()
 
 

@@ -7,9 +7,11 @@ filtered noise under envelopes: enough to learn from, and no model of the Earth.
 """
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import h5py
@@ -26,6 +28,7 @@ STATIONS_PER_SOURCE = 2
 KM_PER_DEGREE = 111.2
 P_SPEED, S_SPEED = 6.0, 3.5  # km/s
 
+_FAILURES: list[Exception] = []
 _FREQUENCIES = np.fft.rfftfreq(LENGTH, 1 / RATE).clip(min=0.02)
 _TIME = np.arange(LENGTH) / RATE
 
@@ -45,7 +48,7 @@ def _stream(*key: int) -> np.random.Generator:
     return np.random.default_rng([part + 1000 for part in key])
 
 
-def _field(world: int, which: int, lat: float, lon: float) -> float:
+def _random_field(world: int, which: int, lat: float, lon: float) -> float:
     """Give a smooth random field with an SD near 1, which changes over a few degrees."""
     waves = _stream(world, 0, which).normal(size=(6, 3))
     return float(np.sin(0.5 * waves[:, :2] @ [lat, lon] + 10 * waves[:, 2]).sum() / math.sqrt(3))
@@ -62,9 +65,12 @@ def _stations(world: int, tile: tuple[int, int]) -> list[_Station]:
                 code=f"{tile[0]:+d}{tile[1]:+d}{'ABCD'[index]}".replace("+", "P").replace("-", "M"),
                 lat=lat,
                 lon=lon,
-                resonance=5 * math.exp(0.4 * _field(world, 1, lat, lon) + 0.3 * rng.normal()),
-                noise_level=math.exp(0.25 * _field(world, 2, lat, lon) + 0.25 * rng.normal()),
-                hum=3 * math.exp(0.7 * _field(world, 3, lat, lon) + 0.3 * rng.normal()),
+                resonance=5
+                * math.exp(0.4 * _random_field(world, 1, lat, lon) + 0.3 * rng.normal()),
+                noise_level=math.exp(
+                    0.25 * _random_field(world, 2, lat, lon) + 0.25 * rng.normal()
+                ),
+                hum=3 * math.exp(0.7 * _random_field(world, 3, lat, lon) + 0.3 * rng.normal()),
             )
         )
     return stations
@@ -101,9 +107,11 @@ def _earthquake(
     distance = math.hypot(_distance(station, lat, lon), event["depth"])
     p = int(rng.integers(2000, 3000))
     s = p + round(RATE * distance * (1 / S_SPEED - 1 / P_SPEED))
-    corner = 7 * math.exp(0.5 * _field(world, 4, lat, lon) - 0.3 * (event["magnitude"] - 1.5))
-    quality = 200 * math.exp(0.4 * _field(world, 5, lat, lon))
-    coda = 3 * math.exp(0.4 * _field(world, 6, lat, lon))
+    corner = 7 * math.exp(
+        0.5 * _random_field(world, 4, lat, lon) - 0.3 * (event["magnitude"] - 1.5)
+    )
+    quality = 200 * math.exp(0.4 * _random_field(world, 5, lat, lon))
+    coda = 3 * math.exp(0.4 * _random_field(world, 6, lat, lon))
     site = 1 + 2 * _band(station.resonance, 0.2)
     amplitude = 5 * 10 ** (0.6 * (event["magnitude"] - 1.5)) * (40 / distance) ** 0.7
     waveform = _background(rng, station)
@@ -173,25 +181,36 @@ def _station_columns(station: _Station) -> dict[str, object]:
 
 def write_synthetic(spec: Synthetic, folder: Path) -> None:
     """Write the catalogue in the SeisBench layout, with one bucket for each tile."""
-    region = spec.region
-    east = region.east + 360 * (region.west > region.east)
-    rows = []
+    region, rows = spec.region, []
+    east = math.ceil(region.east + 360 * (region.west > region.east))
+    lats = range(math.floor(region.south), math.ceil(region.north))
+    lons = range(math.floor(region.west), max(east, math.floor(region.west) + 1))
     folder.mkdir(parents=True, exist_ok=True)
-    with h5py.File(folder / "waveforms.hdf5", "w") as file:
-        stated = {"component_order": "ZNE", "dimension_order": "CW", "sampling_rate": RATE}
-        for key, value in stated.items():
-            file[f"data_format/{key}"] = value
-        for lat in range(math.floor(region.south), math.ceil(region.north)):
-            for lon in range(
-                math.floor(region.west), max(math.ceil(east), math.floor(region.west) + 1)
-            ):
-                columns, waveforms = zip(
-                    *_traces(spec, (lat, (lon + 180) % 360 - 180)), strict=True
-                )
-                bucket = f"tile_{lat}_{lon}"
-                file[f"data/{bucket}"] = np.array(waveforms, np.float32)
-                rows += [
-                    {"trace_name": f"{bucket}${i},:3,:{LENGTH}", **row}
-                    for i, row in enumerate(columns)
-                ]
+    # It is closed only if all went well: HDF5 crashes when it closes a file after a failed write.
+    file = h5py.File(folder / "waveforms.hdf5", "w")
+    stated = {"component_order": "ZNE", "dimension_order": "CW", "sampling_rate": RATE}
+    for key, value in stated.items():
+        file[f"data_format/{key}"] = value
+    for lat, lon in product(lats, lons):
+        columns, waveforms = zip(*_traces(spec, (lat, (lon + 180) % 360 - 180)), strict=True)
+        bucket = f"tile_{lat}_{lon}"
+        file[f"data/{bucket}"] = np.array(waveforms, np.float32)
+        rows += [
+            {"trace_name": f"{bucket}${i},:3,:{LENGTH}", **row} for i, row in enumerate(columns)
+        ]
+    file.close()
     pd.DataFrame(rows).convert_dtypes().to_csv(folder / "metadata.csv", index=False)
+
+
+def try_writing(spec: Synthetic, folder: Path) -> str:
+    """Write the catalogue, or give the reason why not, in a process that is killed afterwards.
+
+    On a full disk HDF5 prints pages of errors, and crashes once its file is freed.
+    """
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    try:
+        write_synthetic(spec, folder)
+    except (OSError, RuntimeError) as error:
+        _FAILURES.append(error)
+        return os.strerror(number) if (number := getattr(error, "errno", None)) else str(error)
+    return ""

@@ -97,9 +97,12 @@ def cluster_map(traces: pd.DataFrame, splits: Splits) -> Figure:
     for axes, kind, marker in zip(panels, ("source", "station"), "o^", strict=True):
         points = placed.dropna(subset=[kind, f"{kind}_lat", f"{kind}_lon"]).drop_duplicates(kind)
         step = -(-len(points) // _MOST_POINTS) or 1
-        for cluster, own in points.groupby("cluster"):
+        for cluster, members in points.groupby("cluster"):
             number = int(str(cluster))
-            lat, lon = own[f"{kind}_lat"], box.west + (own[f"{kind}_lon"] - box.west + 1e-6) % 360
+            lat, lon = (
+                members[f"{kind}_lat"],
+                box.west + (members[f"{kind}_lon"] - box.west + 1e-6) % 360,
+            )
             axes.plot(
                 lon[::step],
                 lat[::step],
@@ -113,7 +116,7 @@ def cluster_map(traces: pd.DataFrame, splits: Splits) -> Figure:
             axes.text(
                 lon.median(),
                 lat.median(),
-                f"{number}: {len(own):,}",
+                f"{number}: {len(members):,}",
                 ha="center",
                 va="center",
                 fontsize=6,
