@@ -215,7 +215,12 @@ def write_packed_mat(path):
 
 @pytest.mark.parametrize(
     ("name", "write"),
-    [("a.h5", write_unallocated), ("b.h5", write_one_huge_chunk), ("a.mat", write_packed_mat)],
+    [
+        ("a.h5", write_unallocated),
+        ("b.h5", write_one_huge_chunk),
+        ("a.mat", write_packed_mat),
+        ("a.csv.gz", lambda path: path.write_bytes(400 * gzip.compress(b"0,0\n" * 10**6))),
+    ],
 )
 def test_an_oversized_record_is_refused_before_torch_loads(tmp_path, limited, name, write):
     write(tmp_path / name)
@@ -223,8 +228,16 @@ def test_an_oversized_record_is_refused_before_torch_loads(tmp_path, limited, na
     done = limited(
         f"varsplit.monitor({str(model)!r}, {str(tmp_path / name)!r}, rate=1000, trajectory=1)"
     )
-    assert re.search(r"InputError: .* would take [\d.,]+ GB of memory", done.stderr)
+    assert re.search(r"InputError: .* (would take [\d.,]+ GB of memory|can have at most)", done.stderr)
     assert "torch" not in done.stdout.split()
+
+
+def test_a_small_table_is_monitored_in_2_gb(tmp_path, limited):
+    stored = CASES.with_name("monitor_1")
+    record = varsplit.read_record(stored / "simulation.h5", ["x1", "force"])
+    path = save(pd.DataFrame(dict(record.channels)), tmp_path / "a.csv")
+    arguments = f"{str(stored / 'monitor.pt')!r}, {str(path)!r}, rate={record.rate}"
+    assert "The alarm is first raised" in limited(f"print(varsplit.monitor({arguments}))").stdout
 
 
 def test_an_empty_row_between_untimed_samples_is_a_gap(tmp_path):

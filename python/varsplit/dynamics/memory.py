@@ -1,5 +1,9 @@
 """Refuse work that cannot fit in memory, before any of it is taken."""
 
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import psutil
 
 from varsplit.errors import InputError
@@ -7,16 +11,31 @@ from varsplit.errors import InputError
 
 def check_memory(needed: int, what: str, advice: str) -> None:
     free = psutil.virtual_memory().available
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        limit, _ = process.rlimit(psutil.RLIMIT_AS)
-        if limit != psutil.RLIM_INFINITY:
-            free = min(free, max(0, limit - process.memory_info().vms))
+    if (addresses := _free_addresses()) is not None:
+        free = min(free, addresses)
     if needed > free:
         raise InputError(
             f"{what} would take {size_text(needed)} of memory, and {size_text(free)} are free. "
             f"{advice}"
         )
+
+
+@contextmanager
+def reserved(count: int) -> Iterator[None]:
+    """Under ``ulimit -v``, keep up to ``count`` bytes of address space for later."""
+    if size := min(count, 2 * (_free_addresses() or 0) // 3):
+        with mmap.mmap(-1, size, access=mmap.ACCESS_READ):
+            yield
+    else:
+        yield
+
+
+def _free_addresses() -> int | None:
+    if not hasattr(psutil, "RLIMIT_AS"):
+        return None
+    process = psutil.Process()
+    limit, _ = process.rlimit(psutil.RLIMIT_AS)
+    return None if limit == psutil.RLIM_INFINITY else int(max(0, limit - process.memory_info().vms))
 
 
 def size_text(count: int) -> str:

@@ -1,10 +1,11 @@
 """Replay a record through a monitor. A file is checked before torch loads, which takes seconds."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from varsplit.dynamics.memory import run_bytes
+from varsplit.dynamics.memory import reserved, run_bytes
 from varsplit.dynamics.monitoring.archive import monitor_file, verified
 from varsplit.dynamics.records.filtering import filtered
 from varsplit.dynamics.records.raw import Request
@@ -15,6 +16,8 @@ from varsplit.errors import load_module
 if TYPE_CHECKING:
     from varsplit.dynamics.monitoring.monitor import Monitor
     from varsplit.dynamics.monitoring.monitored import Monitored
+
+_LIBRARIES = 800 * 10**6  # bytes of address space that torch, numba and the report take
 
 
 def monitor(
@@ -44,7 +47,9 @@ def monitor(
         With ``table``, ``errors()`` and ``save(out)``.
     """
     if not isinstance(record, Record):
-        record = _read(record, _channels(model), rate, trajectory)
+        # Arrow, which reads tables, would take 1 GB of address space while that much is left.
+        with reserved(0 if "torch" in sys.modules else _LIBRARIES):
+            record = _read(record, _channels(model), rate, trajectory)
     if isinstance(model, str | os.PathLike):
         loaded: Monitor = load_module("varsplit.dynamics.monitoring.monitor").Monitor.load(model)
     else:

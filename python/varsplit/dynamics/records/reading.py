@@ -67,6 +67,8 @@ def load_record(path: str | os.PathLike[str], request: Request, rate: float | No
         for name, values in raw.channels.items():
             refuse_gaps(f'"{name}"', values, raw.place)
         return Record(path.name, checked_rate(raw, rate), raw.channels, raw.shift)
+    except MemoryError:
+        raise InputError(f"{path} does not fit in memory. Cut it into shorter files.") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
     except InputError as error:
