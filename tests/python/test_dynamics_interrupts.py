@@ -7,10 +7,13 @@ import threading
 import time
 
 import h5py
+import numpy as np
 import pytest
 import varsplit
 from numba.core import event
 from varsplit.dynamics.kernel import kernel
+from varsplit.dynamics.monitoring.adaptive import adapt
+from varsplit.dynamics.monitoring.state import State
 
 
 @pytest.mark.parametrize(
@@ -67,6 +70,20 @@ def test_an_interrupt_does_not_wait_for_the_compiler(interrupt, tmp_path, monkey
         double(1)
     caught.set()
     assert double(2) == 4
+
+
+def test_an_interrupt_in_a_filter_is_a_keyboard_interrupt(interrupt):
+    def correct(steps, times):
+        rows, known = np.random.default_rng(0).normal(size=(steps, 21)), np.ones(steps, bool)
+        for _ in range(times):
+            adapt(State(), rows, rows, rows[:, :20].copy(), rows, known, ~known, ~known, 1.0, 1)
+
+    correct(2, 1)
+    timer = threading.Timer(0.5, interrupt)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        correct(2048, 100)
+    timer.join()
 
 
 def test_an_interrupt_stops_a_long_read(interrupt, tmp_path, monkeypatch):

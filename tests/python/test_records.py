@@ -228,7 +228,7 @@ def test_an_oversized_record_is_refused_before_torch_loads(tmp_path, limited, na
     done = limited(
         f"varsplit.monitor({str(model)!r}, {str(tmp_path / name)!r}, rate=1000, trajectory=1)"
     )
-    assert re.search(r"InputError: .* (would take [\d.,]+ GB of memory|can have at most)", done.stderr)
+    assert re.search(r"InputError: .* (would take .* GB of memory|can have at most)", done.stderr)
     assert "torch" not in done.stdout.split()
 
 

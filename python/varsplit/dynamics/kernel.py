@@ -2,15 +2,13 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar, cast
 
-import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -18,6 +16,7 @@ _OPERATIONS = 10**8  # in one call of a kernel, which takes a tenth of a second 
 
 
 def kernel(function: Function) -> Function:
+    """Compile a function. It must return no array: numba turns a Ctrl-C there into SystemError."""
     compiled = njit(fastmath=True, nogil=True, error_model="numpy")(function)
     # Where no folder can be written, numba raises this, and each process compiles for itself.
     with contextlib.suppress(RuntimeError):
@@ -31,13 +30,6 @@ def batches(count: int, operations: int) -> Iterator[slice]:
     """Cut ``count`` steps of so many operations into short calls: a kernel sees no Ctrl-C."""
     size = max(1, _OPERATIONS // operations)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
-
-
-def joined(results: Sequence[tuple[NDArray[Any], ...]]) -> tuple[NDArray[Any], ...]:
-    """Put the batches' results end to end."""
-    if len(results) == 1:
-        return results[0]
-    return tuple(map(np.concatenate, zip(*results, strict=True)))
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]

@@ -23,6 +23,7 @@ class Size(NamedTuple):
 
 
 SIZES = {"small": Size(1, 64, 2, 64, 8), "base": Size(6, 512, 8, 2048, 1)}
+_ENCODED = 2**21  # values in one call of the encoder
 
 
 class Transformer(nn.Module):
@@ -54,12 +55,19 @@ class Transformer(nn.Module):
             embedded = cache.extend("tokens", embedded, self.reach)
         windows = embedded.unfold(1, self.reach + 1, 1)[..., :: self.patch]
         tokens = windows.flatten(0, 1).mT
-        encoded = self.encoder(tokens + self.places)
+        encoded = self._encode(tokens + self.places)
         hidden = drop((tokens[:, -1:] + self.steps)[None])
         for layer in self.decoder:
             hidden = layer(hidden, encoded, drop)
         hidden = torch.unflatten(hidden, 1, windows.shape[:2])
         return self.head(hidden), hidden[..., 0, :]
+
+    def _encode(self, windows: Tensor) -> Tensor:
+        # In inference a layer is one call, which sees no Ctrl-C, and can take a CPU many seconds.
+        in_parts = windows.device.type == "cpu" and not torch.is_grad_enabled()
+        parts = windows.tensor_split(-(-windows.numel() // _ENCODED) if in_parts else 1)
+        encoded: list[Tensor] = [self.encoder(part) for part in parts]
+        return encoded[0] if len(encoded) == 1 else torch.cat(encoded)
 
 
 class DecoderLayer(nn.Module):

@@ -65,7 +65,8 @@ def adapt(
     inflation = state.extended("doubt", 1 + np.hstack(leverages), lead)
     losses = state.array("learnt losses", lambda: np.full(forecasts.shape[1:], variance))
     memory = state.array("memory", lambda: np.full(1, _MEMORY))
-    blended = _blend(forecasts, inflation, latest.copy(), known, raised, losses, memory)
+    blended = np.empty(latest.shape)
+    _blend(forecasts, inflation, latest.copy(), known, raised, losses, memory, blended)
     errors = latest - state.delayed("rivals", np.stack([blended, nominal], 1), lead).swapaxes(0, 1)
     ahead = _is_ahead(state, errors**2 * known[:, None], variance)
     return np.where((alarm | contaminated)[:, None] | ahead, blended, nominal)
@@ -90,12 +91,13 @@ def _blend(
     raised: Mask,
     losses: Array,
     memory: Array,
-) -> Array:
+    blended: Array,
+) -> None:
     """Weigh each candidate by a negative power of its expected squared error.
 
     That is its recent loss times its ``inflation``: one plus the leverage of the row at hand.
     """
-    lead, blended = len(forecasts) - len(measured), np.empty_like(measured)
+    lead = len(forecasts) - len(measured)
     for t in range(len(measured)):
         if raised[t]:
             memory[0] = 1
@@ -109,4 +111,3 @@ def _blend(
             risk = min(_POWER, memory[0]) * np.log(loss * inflation[t + lead] + 1e-30)
             weights = np.exp(risk.min() - risk)
             blended[t, output] = (weights * forecasts[t + lead, :, output]).sum() / weights.sum()
-    return blended

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsplit.dynamics.arrays import Array, Mask
-from varsplit.dynamics.kernel import batches, joined, kernel
+from varsplit.dynamics.kernel import batches, kernel
 from varsplit.dynamics.monitoring.state import State
 
 RIDGE = 300  # for a monitor's filters, in in-domain error variances
@@ -44,7 +44,9 @@ class RecursiveLeastSquares:
         diagonal = state.array(f"learnt {self.name} D", lambda: np.full(size, self.ridge))
         cuts = np.cumsum([group.shape[1] for group in groups])
         targets, learn = np.ascontiguousarray(targets), np.ascontiguousarray(learn)
-        found = [
+        predictions = np.empty((len(targets), len(cuts), count))
+        leverages = np.empty((len(targets), len(cuts)))
+        for batch in batches(len(targets), 2 * upper.size):
             _run(
                 upper,
                 diagonal,
@@ -55,10 +57,9 @@ class RecursiveLeastSquares:
                 cuts,
                 self.forgetting,
                 self.ridge,
+                predictions[batch],
+                leverages[batch],
             )
-            for batch in batches(len(targets), 2 * upper.size)
-        ]
-        predictions, leverages = joined(found)
         return predictions, leverages
 
 
@@ -73,11 +74,11 @@ def _run(
     cuts: NDArray[np.int64],
     forgetting: float,
     ridge: float,
-) -> tuple[Array, Array]:
+    predictions: Array,
+    leverages: Array,
+) -> None:
     steps, size = len(targets), len(diagonal)
     lead, row = len(regressors) - steps, np.empty(upper.shape[1])
-    predictions = np.empty((steps, len(cuts), targets.shape[1]))
-    leverages = np.empty((steps, len(cuts)))
     for t in range(steps):
         if keep[t] < 1:
             diagonal[:] = np.maximum(keep[t] * diagonal, ridge)
@@ -91,7 +92,6 @@ def _run(
             leverages[t, model] = leverage
             for output in range(targets.shape[1]):
                 predictions[t, model, output] = -row[size + output]
-    return predictions, leverages
 
 
 @kernel

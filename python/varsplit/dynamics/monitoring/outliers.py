@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varsplit.dynamics.arrays import Array, Mask
-from varsplit.dynamics.kernel import batches, joined, kernel
+from varsplit.dynamics.kernel import batches, kernel
 from varsplit.dynamics.monitoring.least_squares import RIDGE, eliminate, rotate_in
 from varsplit.dynamics.monitoring.state import State
 
@@ -43,13 +43,11 @@ def screen(state: State, rows: Array, known: Mask, in_domain: Array) -> Screened
         state.array("screen course", lambda: np.zeros((_ORDER, rows.shape[1]))),
     )
     extended, known = state.extended("screen rows", rows, _ORDER), known & begun
-    found = [
-        _screen(
-            *carried, extended[batch.start : batch.stop + _ORDER], known[batch], in_domain, ridge
-        )
-        for batch in batches(len(rows), 2 * size**2)
-    ]
-    return Screened(*joined(found))
+    found = Screened(np.zeros(len(rows), bool), np.zeros(len(rows), np.int64), rows.copy())
+    for batch in batches(len(rows), 2 * size**2):
+        given = (extended[batch.start : batch.stop + _ORDER], known[batch], in_domain, ridge)
+        _screen(*carried, *given, *(part[batch] for part in found))
+    return found
 
 
 @kernel
@@ -63,10 +61,12 @@ def _screen(
     known: Mask,
     in_domain: Array,
     ridge: float,
-) -> tuple[Mask, NDArray[np.int64], Array]:
+    suspected: Mask,
+    outlier_run: NDArray[np.int64],
+    imputed: Array,
+) -> None:
     steps, size, count = len(known), len(diagonal), len(in_domain)
-    suspected, outlier_run = np.zeros(steps, np.bool_), np.zeros(steps, np.int64)
-    imputed, row = rows[_ORDER:].copy(), np.empty(size + count)
+    row = np.empty(size + count)
     length, jump, was_back = int(suspicion[0]), suspicion[1], bool(suspicion[2])
     for t in range(steps):
         row[0], row[1:size], row[size:] = 1, track[::-1].ravel(), 0
@@ -97,4 +97,3 @@ def _screen(
         track[:-1] = track[1:]
         track[-1] = imputed[t]
     suspicion[0], suspicion[1], suspicion[2] = length, jump, was_back
-    return suspected, outlier_run, imputed

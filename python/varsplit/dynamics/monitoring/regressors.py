@@ -34,17 +34,16 @@ def nonlinear(state: State, signals: Array) -> Array:
     """Give each signal's square and cube, and the deflection of Jenkins elements that it drives."""
     change = np.diff(state.extended("signals", signals, 1), axis=0)
     deflection = state.array("held", lambda: np.zeros((signals.shape[1], len(_SLIPS))))
-    deflections = _stops(deflection, change, _SLIPS).reshape(len(signals), -1)
-    return np.hstack([signals**2, signals**3, deflections])
+    deflections = np.empty((len(signals), *deflection.shape))
+    _stops(deflection, change, _SLIPS, deflections)
+    return np.hstack([signals**2, signals**3, deflections.reshape(len(signals), -1)])
 
 
 @kernel
-def _stops(deflection: Array, change: Array, slips: Array) -> Array:
-    deflections = np.empty((len(change), *deflection.shape))
+def _stops(deflection: Array, change: Array, slips: Array, deflections: Array) -> None:
     for t in range(len(change)):
         for i in range(deflection.shape[0]):
             for j, slip in enumerate(slips):
                 deflection[i, j] = deflections[t, i, j] = min(
                     max(deflection[i, j] + change[t, i], -slip), slip
                 )
-    return deflections
