@@ -20,6 +20,9 @@ summary_labels <- function(labels, identifiers) {
   trailing <- rev(cumsum(rev(!Reduce(`|`, words))) == 0)
   for (column in names(labels)) {
     word <- words[[column]]
+    if (!any(word)) {
+      next
+    }
     text <- labels[[column]]
     once <- !text %in% text[word][duplicated(text[word])]
     # Among text labels such as "NE", "SE" and "SW", a summary word is one more label.

@@ -39,7 +39,11 @@ tidy_runs <- function(table, metrics, roles) {
   check_partly_blank(runs, "amount", c("group", "model"), table, columns)
   check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
   failed <- failed_attempts(runs, scores, table, columns)
-  check_distinct_rows(runs[!failed, ], keep_rows(table, !failed), columns)
+  check_distinct_rows(
+    if (any(failed)) runs[!failed, ] else runs,
+    keep_rows(table, !failed),
+    columns
+  )
   given <- intersect(names(runs), names(columns))
   check_spellings(c(keys, setNames(as.list(runs[given]), columns[given])))
   amounts <- amounts_in_order(amount, if (!is.null(columns$amount)) table$columns[[columns$amount]])

@@ -56,6 +56,9 @@ fill_dittos <- function(table) {
 }
 
 keep_rows <- function(table, keep) {
+  if (all(keep)) {
+    return(table)
+  }
   table$columns <- lapply(table$columns, `[`, keep)
   table$readings <- lapply(table$readings, lapply, `[`, keep)
   table$rows <- table$rows[keep]

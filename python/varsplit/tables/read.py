@@ -81,8 +81,8 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         return Table(source.to_pandas(use_pyarrow_extension_array=True))
     path = Path(source).expanduser()
     try:
-        content, kind, sha256 = _load(path)
-        frame = _read(content, kind, wanted)
+        stored, kind = _load(path)
+        frame = _read(_unpacked(io.BytesIO(stored)).read(), kind, wanted)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{path}: This gzip file is cut short or damaged.") from None
     except MemoryError:
@@ -91,7 +91,7 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Table(frame, path, sha256)
+    return Table(frame, path, hashlib.sha256(stored).hexdigest())
 
 
 def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
@@ -99,8 +99,8 @@ def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(named) if named else frame
 
 
-def _load(path: Path) -> tuple[bytes, str, str]:
-    """Give a file's unpacked content, its kind, and the hash of the file as it is stored."""
+def _load(path: Path) -> tuple[bytes, str]:
+    """Give a file as it is stored, and its kind, once it is known to be within the limits."""
     check_bytes(path.stat().st_size)
     with path.open("rb") as opened:
         # A pipe can be read only once.
@@ -110,8 +110,7 @@ def _load(path: Path) -> tuple[bytes, str, str]:
         _check_stated_size(stored)
         _measure(_unpacked(stored), kind)
         stored.seek(0)
-        sha256 = hashlib.file_digest(stored, "sha256").hexdigest()
-        return _unpacked(stored).read(), kind, sha256
+        return stored.read(), kind
 
 
 def _unpacked(stored: io.BufferedIOBase) -> io.BufferedIOBase:

@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from varsplit.tables.header import fold
 from varsplit.tables.numbers import Reading, scan_numbers
@@ -49,8 +48,6 @@ def with_readings(
             if values is not None:
                 column = pd.Series(values, frame.index)
                 frame.insert(frame.shape[1], prefix + name, column, allow_duplicates=True)
-    # Arrow would hold on to the parser's scratch memory while R computes.
-    pa.default_memory_pool().release_unused()
     return replace(table, frame=frame)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import pyarrow as pa
+
 from varsplit.errors import InputError
 from varsplit.tables.read import Table, TableLike, read_table
 from varsplit.tables.readings import with_readings
@@ -24,7 +26,10 @@ def opened(source: TableLike, options: Mapping[str, Any]) -> Iterator[Table]:
     categories = [*_LABELS, *_names(options, [*_LABELS, "factors"]), *grouping] if formula else []
     scores = [] if formula else _names(options, _SCORES)
     try:
-        yield with_readings(table, ["amount", *_names(options, _NUMBERS)], categories, scores)
+        table = with_readings(table, ["amount", *_names(options, _NUMBERS)], categories, scores)
+        # Arrow would hold on to the scores' text and the parser's scratch memory while R computes.
+        pa.default_memory_pool().release_unused()
+        yield table
     except InputError as error:
         raise InputError(f"{table.path}: {error}" if table.path else str(error)) from None
 
