@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -10,6 +11,7 @@ from pydantic import ConfigDict, Field, PrivateAttr, StrictFloat, StrictInt, mod
 
 from varsplit.errors import InputError
 from varsplit.experiment.settings import Count, Settings, unknown_key
+from varsplit.tables.text import decode
 
 MOST_JOBS = 1_000_000
 _ROLES = ("runs", "model", "amount", "sample", "init", "by", "average_over", "shared_samples")
@@ -87,11 +89,9 @@ class Study(Settings):
 
 def read_study(path: Path) -> Study:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(re.sub("\r\n?", "\n", decode(path.read_bytes())))
     except OSError as error:
         raise InputError(f"{error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError("This is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"This is not valid TOML: {error}.") from None
     study = Study.read(table, "")

@@ -10,7 +10,7 @@ from varsplit.errors import InputError
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # The library's own default. Other scripts' code pages read as cp1252 too, but as a mess.
 _MOST_MESS = 0.2
-NOT_TEXT = 'This is not text in UTF-8, UTF-16 or Windows-1252. Save it as "CSV UTF-8".'
+NOT_TEXT = "This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
 
 
 def decode(content: bytes) -> str:
