@@ -59,6 +59,11 @@ def test_a_series_of_a_matrix_in_a_struct_is_found(tmp_path):
         (TABLE.assign(x=TABLE.x.mask(TABLE.index == 7)), {}, '"x" is empty, NaN .* in row 9'),
         (TABLE.assign(x=TABLE.x.astype(str).mask(TABLE.index == 7, "?")), {}, r'"\?" in row 9'),
         (pd.DataFrame([["d", "m", "N"], *TABLE.to_numpy()], columns=TABLE.columns), {}, 'in "d"'),
+        (
+            TABLE.assign(time=["?", *TIME[1:]]).rename(columns={"time": "timestamp"}),
+            {"rate": 100},
+            '"timestamp" is empty, NaN .* in row 2',
+        ),
         (TABLE, {"rate": 200}, "sampled at 100 Hz"),
         (TABLE.drop(columns="time"), {}, "Give its `rate`"),
         (TABLE.rename(columns={"force": "forces"}), {}, 'Did you mean "forces"'),

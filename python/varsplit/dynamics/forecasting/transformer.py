@@ -23,7 +23,7 @@ class Size(NamedTuple):
 
 
 SIZES = {"small": Size(1, 64, 2, 64, 8), "base": Size(6, 512, 8, 2048, 1)}
-_ENCODED = 2**21  # values in one call of the encoder
+_ENCODED = 2**23  # values in one call of the encoder: about a second a layer, at the base size
 
 
 class Transformer(nn.Module):
@@ -65,7 +65,7 @@ class Transformer(nn.Module):
     def _encode(self, windows: Tensor) -> Tensor:
         # In inference a layer is one call, which sees no Ctrl-C, and can take a CPU many seconds.
         in_parts = windows.device.type == "cpu" and not torch.is_grad_enabled()
-        parts = windows.tensor_split(-(-windows.numel() // _ENCODED) if in_parts else 1)
+        parts = windows.split(max(1, _ENCODED // windows[0].numel()) if in_parts else len(windows))
         encoded: list[Tensor] = [self.encoder(part) for part in parts]
         return encoded[0] if len(encoded) == 1 else torch.cat(encoded)
 

@@ -9,7 +9,7 @@ from varsplit.dynamics.arrays import Array
 from varsplit.dynamics.records.clocks import UNITS, candidates, first_running
 from varsplit.dynamics.records.raw import Clock, RawRecord, Request, find_channel
 from varsplit.errors import InputError
-from varsplit.tables.numbers import MISSING, read_numbers
+from varsplit.tables.numbers import MISSING, read_numbers, scan_numbers
 
 _TIME_OF_DAY = r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)"
 
@@ -38,7 +38,12 @@ def read_columns(table: pd.DataFrame, request: Request) -> RawRecord:
         if (seconds := _date_times(rows[clock.name])) is not None:
             return Clock(clock.name, "stamp", 1.0), seconds
         # Together, since one column's decimal mark may settle another's.
-        *columns[:], ticks = read_numbers(rows[[*keys, clock.name]])
+        cells = rows[[*keys, clock.name]]
+        if clock.kind == "stamp":
+            # Text counts as missing: a few such cells are refused, and all text is no clock.
+            ticks = scan_numbers(cells)[-1].numbers
+        else:
+            *columns[:], ticks = read_numbers(cells)
         return _with_unit(clock, units[clock.name]), ticks
 
     timing = first_running(clocks, read_clock)
