@@ -321,6 +321,23 @@ def test_a_clusters_jobs_end_when_their_leader_is_killed(tmp_path, cluster):
         wait_until(lambda: not any(map(alive, pids)))
 
 
+def test_a_worker_runs_the_trainers_exit_handlers_but_does_not_wait_for_its_threads(tmp_path, monkeypatch):
+    trainer = """
+import atexit, pathlib, threading, time
+def train(job):
+    if job.model == "tidy":
+        atexit.register(pathlib.Path(__file__).with_name("tidied").touch)
+    else:
+        threading.Thread(target=time.sleep, args=[3600]).start()
+    return {"score": job.train_seed}
+"""
+    for model, grace in (("tidy", 120), ("stubborn", 0.1)):
+        monkeypatch.setattr("varsplit.experiment.pool.GRACE", grace)
+        runs = run(write_study(tmp_path, trainer, models=f"[models.{model}]"), workers=1)
+        assert (runs.status == "done").all()
+    assert (tmp_path / "tidied").exists()
+
+
 def test_a_worker_that_leaks_memory_is_replaced(tmp_path):
     trainer = """
 import os

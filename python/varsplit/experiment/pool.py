@@ -1,6 +1,8 @@
 """One machine's worker processes, each started when it is first needed."""
 
+import sys
 import threading
+import time
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,7 @@ from varsplit.experiment.hardware import Hardware
 from varsplit.experiment.reaper import Reaper
 from varsplit.experiment.worker import Worker, WorkerDiedError
 
+GRACE = 5  # seconds
 GROWTH = 300 * 2**20  # bytes that a worker may gain after its first batch
 
 
@@ -86,10 +89,19 @@ class Pool:
             slot.worker = None
 
     def close(self) -> None:
-        """End all workers at once, whatever they are doing."""
+        """End all workers: after a moment to leave, or at once if the run was cut short."""
         with self._lock:
             self._closed = True
-        # One search of the machine's processes finds the descendants of them all.
-        self._reaper.close()
-        for worker in filter(None, [slot.worker for slot in self._slots]):
-            worker.kill(descendants=False)
+            workers = [slot.worker for slot in self._slots if slot.worker]
+            leaving = workers if self.is_idle and sys.exception() is None else []
+        try:
+            for worker in leaving:
+                worker.dismiss()
+            deadline = time.monotonic() + GRACE
+            for worker in leaving:
+                worker.wait(deadline - time.monotonic())
+        finally:
+            # One search of the machine's processes finds the descendants of them all.
+            self._reaper.close()
+            for worker in workers:
+                worker.kill(descendants=False)

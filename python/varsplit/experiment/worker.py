@@ -23,7 +23,9 @@ import psutil
 from varsplit.errors import InputError, SetupError
 from varsplit.experiment.reaper import MARK, TICK, kill_group, reap
 
-_START = "import sys; sys.path[:] = sys.argv[2:]; from varsplit.experiment.worker import serve"
+# The exit handler comes first, so it runs last, and skips only the slow freeing of modules.
+_START = """import atexit, os, sys; atexit.register(os._exit, 0); sys.path[:] = sys.argv[2:]
+from varsplit.experiment.worker import serve; serve()"""
 _ENVIRONMENT = {
     # Else the order of a set of strings differs from one worker to the next.
     "PYTHONHASHSEED": "0",
@@ -60,7 +62,7 @@ class Worker:
                 # In its own session, Ctrl-C reaches it only through its owner.
                 passing = {"pass_fds": [handle], "start_new_session": True}
             self._process = subprocess.Popen(
-                [sys.executable, "-c", f"{_START}; serve()", str(handle), *map(str, sys.path)],
+                [sys.executable, "-c", _START, str(handle), *map(str, sys.path)],
                 stdin=subprocess.DEVNULL,
                 env={**os.environ, **_ENVIRONMENT, **environment, MARK: self._mark},
                 **passing,
@@ -77,8 +79,7 @@ class Worker:
                     raise EOFError
             value, error = self._pipe.recv()
         except (EOFError, OSError):
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
+            self.wait(1)
             self._process.kill()
             raise WorkerDiedError(_cause(self._process.wait())) from None
         if error:
@@ -91,6 +92,14 @@ class Worker:
             return int(self._watched.memory_info().rss)
         except psutil.Error:
             return 0
+
+    def dismiss(self) -> None:
+        """Ask an idle worker to leave, so that the trainer's libraries can tidy up."""
+        self._pipe.close()
+
+    def wait(self, seconds: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(0, seconds))
 
     def kill(self, descendants: bool = True) -> None:
         """End it and all that it started. Another thread may be waiting for its answer."""
@@ -133,7 +142,6 @@ def serve() -> None:
         while True:
             function, arguments = pipe.recv()
             pipe.send(_answer(function, subject, *arguments))
-    os._exit(0)
 
 
 def _answer(function: Callable[..., object], *arguments: object) -> tuple[object, Exception | None]:
@@ -144,7 +152,7 @@ def _answer(function: Callable[..., object], *arguments: object) -> tuple[object
     except Exception:
         return None, RuntimeError(traceback.format_exc())
     finally:
-        # It will be killed, not asked to leave.
+        # The process may be killed next.
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()

@@ -203,7 +203,7 @@ def write_synthetic(spec: Synthetic, folder: Path) -> None:
 
 
 def try_writing(spec: Synthetic, folder: Path) -> str:
-    """Write the catalogue, or give the reason why not, in a process that is killed afterwards.
+    """Write the catalogue, or give the reason why not, in a process that then ends by `os._exit`.
 
     On a full disk HDF5 prints pages of errors, and crashes once its file is freed.
     """
