@@ -1,38 +1,21 @@
+# Python itself, R and the programs. The Python libraries are in pyproject.toml.
 name: varsplit
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  # Python
-  - python=3.12
+  # h5py and ObsPy have no build for Python 3.15 yet.
+  - python=3.14
   - pip
-  - charset-normalizer=3
-  - h5netcdf=1.8
-  - h5py=3.16
-  - matplotlib-base=3.11
-  - numpy=2.5
-  - pandas=3.0
-  - psutil=7
-  - pyarrow=25
-  - python-calamine=0.6
-  - threadpoolctl=3
-  - rich=15
-  - rpy2=3.6
-  - typer=0.27
-  - typst-py=0.15
-  - xarray=2026.9
-  - arviz=1.3
-  # Training. The solver takes torch's CUDA build where it finds an NVIDIA driver.
-  - distributed=2026.8
-  - filelock=4
-  - libblas=*=*openblas
-  - loky=3
-  - numba=0.68
-  - pydantic=2
-  - pytorch=2.13
-  # R. Without libopenblas, rpy2 warns about its ABI mode at every start.
+  - uv
+  # conda-forge has no R packages for R 4.6 yet.
   - r-base=4.5
+  # rpy2 is compiled against this R, and links what R links.
+  - c-compiler
+  - libblas=*=*openblas
   - libopenblas
+  - liblzma-devel
+  - zlib
   - r-digest=0.6
   - r-generics=0.1
   - r-glue=1.8
@@ -42,9 +25,6 @@ dependencies:
   - r-utf8=1.2
   - r-withr=3.0
   # What pymer4 loads but does not declare
-  - polars=1.44
-  - scikit-learn=1.9
-  - scipy=1.18
   - r-boot=1.3
   - r-broom=1.0
   - r-broom.mixed=0.2
@@ -57,22 +37,10 @@ dependencies:
   - r-tibble=3.3
   # Checks, tests and builds
   - air=0.8
-  - hatchling
-  - mypy=1.20
-  - obspy=1.5
-  - openpyxl=3.1
-  - pandas-stubs=3.0
   - poppler
-  - pytest=9.1
-  - ruff=0.16
   - r-glmmtmb=1.1
   - r-knitr=1.52
   - r-lintr=3.3
   - r-rmarkdown=2.32
   - r-roxygen2=8.1
   - r-testthat=3.3
-  - pip:
-      - pymer4==0.9.2
-      - seisbench==0.12.6
-      - formulae==0.9.0
-      - great-tables==1.3.0
