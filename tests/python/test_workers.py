@@ -321,7 +321,9 @@ def test_a_clusters_jobs_end_when_their_leader_is_killed(tmp_path, cluster):
         wait_until(lambda: not any(map(alive, pids)))
 
 
-def test_a_worker_runs_the_trainers_exit_handlers_but_does_not_wait_for_its_threads(tmp_path, monkeypatch):
+def test_a_worker_runs_the_trainers_exit_handlers_but_does_not_wait_for_its_threads(
+    tmp_path, monkeypatch
+):
     trainer = """
 import atexit, pathlib, threading, time
 def train(job):

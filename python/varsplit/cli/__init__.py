@@ -29,7 +29,7 @@ def main() -> None:
         sys.exit(2)
 
 
-def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+def _repeat_lost_interrupt(lost: sys.UnraisableHookArgs) -> None:
     """Python drops a Ctrl-C that arrives in a finaliser, and h5py runs one for each trace read."""
     if lost.exc_type is KeyboardInterrupt:
         threading.Timer(0.02, _thread.interrupt_main).start()

@@ -46,7 +46,7 @@ RunFolder = Annotated[Path, Argument(help="The --out of a run.", metavar="DIR", 
 NoPdf = Annotated[bool, Option("--no-pdf", help="Write the tables only.")]
 
 
-def per_metric(
+def per_metric[T](
     values: list[str] | None, name: str, parse: Callable[[str], T]
 ) -> T | dict[str, T] | None:
     """Read one VALUE for all metrics, or any number of METRIC=VALUE."""

@@ -1,9 +1,7 @@
 """The types of arrays."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
+type Array = NDArray[np.float64]
+type Mask = NDArray[np.bool_]

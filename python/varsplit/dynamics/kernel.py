@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _OPERATIONS = 10**8  # in one call of a kernel, which takes a tenth of a second or less
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function. It must return no array: numba turns a Ctrl-C there into SystemError."""
     compiled = njit(fastmath=True, nogil=True, error_model="numpy")(function)
     # Where no folder can be written, numba raises this, and each process compiles for itself.

@@ -150,7 +150,7 @@ def _cluster(trainer: Trainer, scheduler: str, threads: int | None) -> Iterator[
         ) from None
     try:
         client = Client(scheduler, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f'No dask scheduler answers at "{scheduler}". Check `scheduler`.'
         ) from None

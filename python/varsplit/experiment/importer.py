@@ -102,7 +102,7 @@ def _location(spec: ModuleSpec) -> Path | None:
     """Resolve the folder alone, so that a linked module counts as lying where its link does."""
     try:
         path = Path(spec.origin or next(iter(spec.submodule_search_locations or [])))
-    except (StopIteration, KeyError):
+    except StopIteration, KeyError:
         return None
     return path.parent.resolve() / path.name if spec.has_location or not spec.origin else None
 

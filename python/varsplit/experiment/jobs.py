@@ -5,14 +5,14 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from varsplit.experiment.study import Study
 
 if TYPE_CHECKING:
     from varsplit.experiment.trainer import Outcome
 
-Amount: TypeAlias = int | float | str | None
+type Amount = int | float | str | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Job:
     key: str
     parent: str | None = None
     inherited: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    trained: "Outcome | None" = field(default=None, repr=False)
+    trained: Outcome | None = field(default=None, repr=False)
 
     @property
     def labels(self) -> dict[str, Any]:

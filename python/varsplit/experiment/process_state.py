@@ -107,7 +107,7 @@ def read_all(settings: list[Setting]) -> list[object]:
 def _read(setting: Setting) -> object:
     try:
         return setting.read()
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         # The working folder may be gone, and torch will not tell its precision once both its old
         # and its new switch were used.
         return None

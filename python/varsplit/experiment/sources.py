@@ -53,7 +53,7 @@ def _imports(source: bytes) -> Iterator[tuple[int, str]]:
     """Give each import's count of leading dots, and its name."""
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         # The worker says so, if the file is really imported.
         return
     for node in ast.walk(tree):

@@ -138,7 +138,7 @@ class Store:
                     f"{FORMAT}. Upgrade varsplit."
                 )
             _Index.model_validate(index)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             if self._jobs.exists():
                 raise damaged from None
             raise InputError(
@@ -148,7 +148,7 @@ class Store:
             raise
         except OSError as error:
             raise InputError(f"Cannot read {self._index}: {error.strerror}.") from None
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise damaged from None
         if "checksum" in index and not _is_ours(index):
             raise damaged

@@ -99,27 +99,27 @@ class Trainer(ABC):
         """Give a stored job's columns in the table of runs."""
         return row
 
-    def analysis(self, runs: "pd.DataFrame") -> dict[str, Any]:
+    def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
         """Give defaults for `analyze`, which the study file can override."""
         scores = runs.drop(columns=["amount", "sample", "init", "seconds"], errors="ignore")
         return {"metrics": list(scores.select_dtypes("number").columns)}
 
     def tables(
-        self, runs: "pd.DataFrame", artefact: Callable[[int, str], bytes]
-    ) -> dict[str, "pd.DataFrame"]:
+        self, runs: pd.DataFrame, artefact: Callable[[int, str], bytes]
+    ) -> dict[str, pd.DataFrame]:
         """Give more tables for the result. ``artefact`` reads a file of the run in that row."""
         return {}
 
-    def answers(self, result: "Result") -> list[tuple[str | None, list[str]]]:
+    def answers(self, result: Result) -> list[tuple[str | None, list[str]]]:
         """Give headings with their sentences, to open the report."""
         return []
 
-    def cautions(self, runs: "pd.DataFrame") -> list[str]:
+    def cautions(self, runs: pd.DataFrame) -> list[str]:
         """Give sentences for the report's first page."""
         return []
 
     def sections(
-        self, runs: "pd.DataFrame", result: "Result", artefact: Callable[[int, str], bytes]
+        self, runs: pd.DataFrame, result: Result, artefact: Callable[[int, str], bytes]
     ) -> Iterator[dict[str, Any]]:
         """Give blocks for the report."""
         return iter([])

@@ -10,14 +10,13 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from typing import TypeAlias
 
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.process_state import job_settings, restoring, seed_globals
 from varsplit.experiment.store import Record
 from varsplit.experiment.trainer import DivergedError, Trainer
 
-Ending: TypeAlias = tuple[Record, Mapping[str, bytes]]
+type Ending = tuple[Record, Mapping[str, bytes]]
 
 _LONGEST_ERROR = 2000  # characters
 

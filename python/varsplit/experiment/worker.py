@@ -78,7 +78,7 @@ class Worker:
                 if self._process.poll() is not None and not self._pipe.poll():
                     raise EOFError
             value, error = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.wait(1)
             self._process.kill()
             raise WorkerDiedError(_cause(self._process.wait())) from None

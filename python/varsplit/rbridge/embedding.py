@@ -64,7 +64,7 @@ def _r_version() -> tuple[int, ...] | None:
     try:
         printed = subprocess.run(words, capture_output=True, text=True, check=True).stdout
         return tuple(map(int, printed.split()[-1].split(".")))
-    except (OSError, ValueError, IndexError, subprocess.CalledProcessError):
+    except OSError, ValueError, IndexError, subprocess.CalledProcessError:
         return None
 
 

@@ -57,7 +57,7 @@ def _column(column: pd.Series) -> Doubles | Labels:
         codes, labels = (
             (column.cat.codes, column.cat.categories) if categorical else column.factorize()
         )
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         codes, labels = column.map(str).factorize()
     positions = np.where(np.asarray(codes) < 0, np.nan, np.asarray(codes, np.float64) + 1)
     return Labels(list(map(_text, labels.tolist())), _doubles(positions), categorical)

@@ -10,7 +10,7 @@ from functools import partial
 from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import matplotlib as mpl
 import typst
@@ -21,8 +21,8 @@ from varsplit.report.style import Chart
 from varsplit.report.views import View
 from varsplit.results.contents import Contents
 
-Block: TypeAlias = dict[str, Any]
-Columns: TypeAlias = dict[str, Iterable[str]]
+type Block = dict[str, Any]
+type Columns = dict[str, Iterable[str]]
 
 PAGE_HEIGHT = 8.2  # inches that a figure may take, with room for a heading and a caption
 _PACKAGE = Path(__file__).parents[1]

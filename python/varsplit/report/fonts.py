@@ -40,7 +40,7 @@ def _plainest_first(path: str) -> tuple[bool, bool, str]:
 def _drawable(path: str, characters: set[str]) -> set[str]:
     try:
         font = font_manager.get_font(path)
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return set()
     return {char for char in characters if font.scalable and font.get_char_index(ord(char))}
 

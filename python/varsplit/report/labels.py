@@ -1,11 +1,11 @@
 """Shorten names for a figure, so that they still tell its models, amounts or groups apart."""
 
-import os
 import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from os.path import commonpath
 
 _SEPARATORS = r"([\s_/,;:|]+|(?<![\d.]e)-)"
 
@@ -80,7 +80,7 @@ def _differing_words(names: Sequence[str], width: int) -> dict[str, str]:
 
 def _differing_letters(names: Sequence[str], width: int) -> dict[str, str]:
     """Show the stretch in which the names first differ."""
-    start = max(0, len(os.path.commonprefix(list(names))) - width // 3)
+    start = max(0, len(commonpath(list(names))) - width // 3)
     end = start + width - 2
     return {name: "…" * (start > 0) + name[start:end] + "…" * (len(name) > end) for name in names}
 

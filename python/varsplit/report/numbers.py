@@ -62,7 +62,7 @@ def interval(estimate: float, lower: float, upper: float) -> str:
 
 
 def intervals(rows: pd.DataFrame) -> list[str]:
-    return list(map(interval, rows.estimate, rows.lower, rows.upper))
+    return list(map(interval, rows.estimate, rows.lower, rows.upper, strict=False))
 
 
 def same_precision(values: pd.Series) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from varsplit.errors import InputError
 from varsplit.results import format_1, posterior
@@ -22,7 +22,7 @@ FORMAT = 2
 ABOUT, TABLES, SECTIONS, REPORT = "result.json", "tables.json", "sections.json", "report.pdf"
 RESULT_FOLDER = FolderKind("result.sha256", format_1.recognise)
 
-Posteriors: TypeAlias = Mapping[str, Callable[[], "DataTree"]]
+type Posteriors = Mapping[str, Callable[[], "DataTree"]]
 
 
 def folder_files(result: Contents, posteriors: Posteriors) -> Iterator[tuple[str, bytes]]:
@@ -88,7 +88,7 @@ def _posteriors(folder: Path, hashes: Mapping[str, str]) -> Posteriors:
     }
 
 
-def _read_posterior(path: Path, digest: str) -> "DataTree":
+def _read_posterior(path: Path, digest: str) -> DataTree:
     content = _checked(path, digest)
     with _reading(path):
         return posterior.parse_netcdf(content)
@@ -108,12 +108,12 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError:
         raise InputError(
             f"{path.parent} is not a whole result folder: {path.name} cannot be read. "
             "Give the folder that an analysis wrote, with all its files."
         ) from None
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError:
         # Only a whole manifest tells which files a new result may replace.
         manifest = path.with_name(RESULT_FOLDER.manifest)
         where = "" if manifest.is_file() and path != manifest else " into a new folder"

@@ -39,7 +39,7 @@ def recognise(folder: Path) -> Iterator[str]:
         tables = [f"{Path(name).name}.csv" for name in about["tables"]]
         if about["format"] != 1:
             return
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return
     yield from (*tables, "result.json")
     if _holds(folder / "sections.json", re.compile(rb'\A\{"answers": ')):

@@ -34,7 +34,7 @@ def method_of(name: str) -> str | None:
 
 def posterior_tree(
     draws: NDArray[np.float64], quantities: Sequence[str], keys: Sequence[str], cells: pd.DataFrame
-) -> "DataTree":
+) -> DataTree:
     """Label an array of quantities x cells x chains x draws."""
     import xarray as xr
 
@@ -56,7 +56,7 @@ def posterior_tree(
     return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords)})
 
 
-def netcdf_bytes(tree: "DataTree") -> bytes:
+def netcdf_bytes(tree: DataTree) -> bytes:
     import h5netcdf
     from xarray.backends import H5NetCDFStore
 
@@ -69,14 +69,14 @@ def netcdf_bytes(tree: "DataTree") -> bytes:
     return file.getvalue()
 
 
-def parse_netcdf(content: bytes) -> "DataTree":
+def parse_netcdf(content: bytes) -> DataTree:
     import xarray as xr
 
     with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as tree:
         return xr.DataTree.from_dict({"posterior": tree["posterior"].to_dataset().load()})
 
 
-def for_arviz(tree: "DataTree") -> Any:
+def for_arviz(tree: DataTree) -> Any:
     """Give a DataTree to ArviZ 1 and later, and an InferenceData to earlier versions."""
     try:
         if not version("arviz").startswith("0."):

@@ -22,7 +22,7 @@ def read_parquet(content: bytes) -> pd.DataFrame:
         file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
         _check_batches(file.iter_batches(use_threads=False))
         return pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError:
         raise InputError("This is not a readable Parquet file.") from None
 
 
@@ -35,7 +35,7 @@ def read_feather(content: bytes) -> pd.DataFrame:
         _check_schema(file.schema, rows)
         _check_batches(map(file.get_batch, range(file.num_record_batches)))
         return pd.read_feather(io.BytesIO(content), dtype_backend="numpy_nullable")
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError:
         raise InputError("This is not a readable Feather file of version 2.") from None
 
 

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import pandas as pd
 
@@ -63,7 +63,7 @@ class Table:
     sha256: str | None = None
 
 
-TableLike: TypeAlias = Table | pd.DataFrame | _Convertible | str | os.PathLike[str]
+type TableLike = Table | pd.DataFrame | _Convertible | str | os.PathLike[str]
 
 
 def read_table(source: TableLike, wanted: Collection[str]) -> Table:
@@ -83,7 +83,7 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
     try:
         stored, kind = _load(path)
         frame = _read(_unpacked(io.BytesIO(stored)).read(), kind, wanted)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except EOFError, zlib.error, gzip.BadGzipFile:
         raise InputError(f"{path}: This gzip file is cut short or damaged.") from None
     except MemoryError:
         raise InputError(f"{path}: Unpacked, this table does not fit in memory.") from None

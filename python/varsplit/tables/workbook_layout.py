@@ -8,14 +8,14 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from typing import IO, TypeAlias
+from typing import IO
 from xml.parsers import expat
 
 from varsplit.errors import InputError
 from varsplit.tables.limits import check_bytes, check_shape
 
 # The first and last cell, each as row and column from 0.
-Merge: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
+type Merge = tuple[tuple[int, int], tuple[int, int]]
 
 # A sheet may span this many cells, or as many as its XML could fill.
 MOST_SPANNED = 2 * 10**7

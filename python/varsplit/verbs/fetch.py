@@ -40,7 +40,7 @@ def run_verb(verb: str, source: TableLike | None, options: Mapping[str, Any]) ->
     return Result(about, tables, {}, posteriors, Pymer4Models(answer.formula, answer.frames))
 
 
-def _posterior(draws: Draws, cells: pd.DataFrame) -> Callable[[], "DataTree"]:
+def _posterior(draws: Draws, cells: pd.DataFrame) -> Callable[[], DataTree]:
     values = np.frombuffer(bytearray(draws.values.content)).reshape(draws.shape)
     return partial(
         posterior_tree, values, draws.quantities, draws.keys, cells.iloc[draws.design_rows]

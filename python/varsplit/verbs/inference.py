@@ -1,15 +1,14 @@
 """The verbs, with the same arguments as in R."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 from varsplit.tables.read import TableLike
 from varsplit.verbs.fetch import run_verb
 from varsplit.verbs.result import Result
 
-Names: TypeAlias = str | Sequence[str]
-Scale: TypeAlias = str | Mapping[str, str]
-PerMetric: TypeAlias = float | Mapping[str, float]
+type Names = str | Sequence[str]
+type Scale = str | Mapping[str, str]
+type PerMetric = float | Mapping[str, float]
 
 
 def analyze(

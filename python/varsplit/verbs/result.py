@@ -95,7 +95,7 @@ class Result(Contents):
         contents = Contents(self.about, self.tables, self.study_sections)
         return bytes(DRAWING.call("report_pdf", contents))
 
-    def figure(self, name: str, **where: str) -> "Figure":
+    def figure(self, name: str, **where: str) -> Figure:
         """Draw one of the report's figures.
 
         Parameters

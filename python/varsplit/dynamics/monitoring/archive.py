@@ -52,7 +52,7 @@ def check_replaceable(path: Path) -> None:
     try:
         with path.open("rb") as file:
             head = file.read(_HEAD)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None

@@ -77,7 +77,7 @@ def unpack(content: bytes, network: nn.Module | None) -> Saved:
     about, content = archive.verified(content)
     try:
         tensors = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
+    except pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError:
         raise InputError(archive.DAMAGED) from None
     channels = Channels.read(about["channels"], "channels")
     if about["architecture"] is not None:

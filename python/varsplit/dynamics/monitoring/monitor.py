@@ -197,7 +197,7 @@ class Monitor:
 def _values(given: ArrayLike, count: int, name: str) -> Array:
     try:
         values = np.asarray(given, float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.array([np.nan])
     if len(values) != count or not np.isfinite(values).all():
         hint = " Pass None for a missing one." * (name == "measurement")

@@ -21,13 +21,13 @@ _LIBRARIES = 800 * 10**6  # bytes of address space that torch, numba and the rep
 
 
 def monitor(
-    model: "str | os.PathLike[str] | Monitor",
+    model: str | os.PathLike[str] | Monitor,
     record: str | os.PathLike[str] | Record,
     *,
     rate: float | None = None,
     trajectory: int | None = None,
     **settings: Any,
-) -> "Monitored":
+) -> Monitored:
     """Run a monitor over a record.
 
     Parameters
@@ -60,7 +60,7 @@ def monitor(
     return Monitored(configured, record, configured.run(record))
 
 
-def _channels(model: "str | os.PathLike[str] | Monitor") -> dict[str, Any]:
+def _channels(model: str | os.PathLike[str] | Monitor) -> dict[str, Any]:
     if not isinstance(model, str | os.PathLike):
         return model.forecaster.channels.model_dump()
     with monitor_file(Path(model).expanduser()) as content:

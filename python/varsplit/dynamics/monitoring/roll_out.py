@@ -19,7 +19,7 @@ def readings(count: int, every: int, window: int) -> Mask:
     return np.asarray((index < window) | (index % every == 0))
 
 
-def roll_out(
+def roll_out[T](
     state: State,
     predict: Callable[[Array, Mask], tuple[Array, T]],
     rows: Array,

@@ -37,6 +37,6 @@ class State(dict[str, NDArray[Any]]):
         for name in [name for name in self if name.startswith(_MARKED)]:
             self[name.removeprefix(_MARKED)] = self.pop(name)
 
-    def learnt(self) -> "State":
+    def learnt(self) -> State:
         """Copy what filters have learnt, which outlasts a record, without its latest values."""
         return State({name: self[name].copy() for name in self if name.startswith("learnt ")})

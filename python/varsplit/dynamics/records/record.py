@@ -55,7 +55,7 @@ class Record:
             columns[:, index] = self[name]
         return columns
 
-    def part(self, start: int, stop: int | None = None, shift: int | None = None) -> "Record":
+    def part(self, start: int, stop: int | None = None, shift: int | None = None) -> Record:
         """Give the samples from ``start`` up to ``stop``, with a new ``shift`` if one is given."""
         channels = {name: self[name][start:stop] for name in self.channels}
         shift = self.shift if shift is None else shift

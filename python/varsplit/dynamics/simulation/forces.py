@@ -1,7 +1,6 @@
 """Force histories, drawn a chunk at a time. The built-in ones have an RMS of 1."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy import signal
@@ -9,7 +8,7 @@ from scipy import signal
 from varsplit.dynamics.arrays import Array
 
 # From consecutive sample numbers to the force, by trajectory and sample.
-Force: TypeAlias = Callable[[Array], Array]
+type Force = Callable[[Array], Array]
 
 # Each kind's default frequency, in multiples of the first mode's.
 DEFAULT_FREQUENCY = {"random": 3.0, "sine": 0.9, "sweep": 2.0, "impulse": 0.05}

@@ -24,7 +24,7 @@ class Motion:
     slider_forces: Array
 
     @classmethod
-    def starting(cls, structure: Structure, displacement: Array, velocity: Array) -> "Motion":
+    def starting(cls, structure: Structure, displacement: Array, velocity: Array) -> Motion:
         """Start with the joint deflected straight from rest."""
         stiffness, limit = structure.sliders[:, :, None]
         slider_forces = np.clip(stiffness * (structure.joint @ displacement), -limit, limit)

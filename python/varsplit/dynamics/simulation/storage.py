@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import h5py
 
@@ -24,7 +24,7 @@ _CHANNEL = re.compile(r"[xva]\d+|force|joint_force")
 _ALWAYS = {"format", "varsplit", "simulated", "rate", "substeps", "seed", "simulation"}
 
 # Trajectories and samples, and each channel's values there.
-Piece: TypeAlias = tuple[tuple[slice, slice], Mapping[str, Array]]
+type Piece = tuple[tuple[slice, slice], Mapping[str, Array]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _check_replaceable(path: Path) -> None:
         with h5py.File(path, locking=False) as file:
             is_simulation = set(file.attrs) >= _ALWAYS
             additions = _additions(file) if is_simulation else []
-    except (OSError, KeyError, RuntimeError):
+    except OSError, KeyError, RuntimeError:
         is_simulation = False
     if not is_simulation:
         raise InputError(

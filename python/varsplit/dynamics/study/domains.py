@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
 
 # What a case changes: the structure, only the force or the sensors, or nothing.
-Change: TypeAlias = Literal["structure", "conditions", "nothing"]
+type Change = Literal["structure", "conditions", "nothing"]
 
 _TRAINING_SHARE, _VALIDATION_SHARE = 0.7, 0.1  # of each measured record; the rest calibrates
 
@@ -157,7 +157,7 @@ class Recorded(Domain):
             first = int(_TRAINING_SHARE * len(record))
             second = first + int(_VALIDATION_SHARE * len(record))
             edges = np.linspace(0, first, max(1, first // self.options.steps) + 1).astype(int)
-            self.pieces += map(record.part, edges[:-1], edges[1:])
+            self.pieces += map(record.part, edges[:-1], edges[1:], strict=False)
             self.validation.append(record.part(first, second))
             self.calibration.append(record.part(second))
 

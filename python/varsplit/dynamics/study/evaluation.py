@@ -1,7 +1,7 @@
 """Evaluate every method on a study's test records, and give tidy rows."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from varsplit.dynamics.study.domains import Domain, Recorded
 from varsplit.dynamics.study.scores import Scorer
 from varsplit.dynamics.study.settings import ModelSettings
 
-Rows: TypeAlias = dict[str, list[dict[str, Any]]]
+type Rows = dict[str, list[dict[str, Any]]]
 
 ROLL_OUT = 200  # steps
 _ROLL_OUTS = 4

@@ -43,7 +43,7 @@ class Waveforms:
         )
         try:
             stored = np.asarray(self._stored(file, name), np.float64)
-        except (KeyError, IndexError, ValueError, OSError):
+        except KeyError, IndexError, ValueError, OSError:
             raise InputError(f"{name} is missing from {file}") from None
         stored = stored.T if time_first else stored
         if stored.ndim != 2 or len(stored) != len(components) or stored.shape[1] < 2:

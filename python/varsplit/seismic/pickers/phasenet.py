@@ -7,13 +7,12 @@ SeisBench's checkpoints.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-Stack: TypeAlias = dict[str, Tensor]
+type Stack = dict[str, Tensor]
 
 KERNEL = 7
 STRIDE = 4
