@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from varsplit.dynamics.simulation.simulator import simulate
     from varsplit.experiment.progress import status
     from varsplit.experiment.runner import dry_run, export, run
+    from varsplit.verbs.gathering import gather
     from varsplit.verbs.inference import analyze, coverage, paired, plan
     from varsplit.verbs.mixed import mixed_model
     from varsplit.verbs.result import Result, load
@@ -36,6 +37,7 @@ __all__ = [
     "example_table",
     "export",
     "fit_modes",
+    "gather",
     "load",
     "mixed_model",
     "monitor",
@@ -49,6 +51,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "verbs.gathering": ("gather",),
     "verbs.inference": ("analyze", "coverage", "paired", "plan"),
     "verbs.mixed": ("mixed_model",),
     "verbs.result": ("Result", "load"),

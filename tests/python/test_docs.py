@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pandas as pd
+from logs import write_logs
 
 
 def manual(root):
@@ -33,6 +34,7 @@ def test_the_manuals_python_examples_and_commands_run(root, tmp_path, make_runs,
     runs = runs.assign(method=runs.model, trajectory=runs["sample"])
     for name in ("runs", "errors", "long", "pilot"):
         runs.to_csv(tmp_path / f"{name}.csv", index=False)
+    write_logs(tmp_path)
     shutil.copytree(root / "examples", tmp_path / "examples")
     # The studies in reports/ take minutes each.
     lines = re.findall(r"(?m)^varsplit (?!run reports/).*", "".join(examples(manual(root), "sh")))

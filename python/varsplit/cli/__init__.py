@@ -1,18 +1,12 @@
 """The varsplit command."""
 
 import _thread
-import re
 import sys
 import threading
 import warnings
 
+from varsplit.cli.messages import as_options
 from varsplit.errors import InputError, SetupError
-
-_RENAMED = {
-    "metrics": "metric",
-    "candidates": "candidate",
-    "contrasts": "contrast",
-}
 
 
 def main() -> None:
@@ -25,7 +19,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except (InputError, SetupError) as error:
-        print(f"Error: {_as_options(str(error))}", file=sys.stderr)
+        print(f"Error: {as_options(str(error))}", file=sys.stderr)
         sys.exit(2)
 
 
@@ -35,13 +29,3 @@ def _repeat_lost_interrupt(lost: sys.UnraisableHookArgs) -> None:
         threading.Timer(0.02, _thread.interrupt_main).start()
     else:
         sys.__unraisablehook__(lost)
-
-
-def _as_options(message: str) -> str:
-    """Show the library's `argument` names as options, leaving the user's "quoted" text alone."""
-
-    def option(match: re.Match[str]) -> str:
-        name = match[1]
-        return f"--{_RENAMED.get(name, name).replace('_', '-')}" if name else match[0]
-
-    return re.sub(r'"[^"]*"|`([a-z_]+)`', option, message)

@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 import varsplit
 from varsplit.cli import options as o
+from varsplit.cli.gather import gather
 from varsplit.rbridge import R
 from varsplit.report import DRAWING
 
@@ -67,6 +68,9 @@ def _show(result: object, out: Path, no_pdf: bool) -> None:
     """Print the findings on stderr, and the path of what was written on stdout."""
     print(f"{result}\n", file=sys.stderr)
     print(out if no_pdf else out / "report.pdf")
+
+
+app.command()(gather)
 
 
 @app.command()

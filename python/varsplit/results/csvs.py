@@ -11,9 +11,9 @@ _SHIELD = re.compile(r"^'(?='*[-=+@\t\r])")
 
 
 def csv_bytes(table: pd.DataFrame, float_format: Callable[[Any], str] | None = None) -> bytes:
-    safe = table.rename(columns=_shielded)
+    safe = table.rename(columns=shielded)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].astype(object).map(_shielded)
+        safe[name] = safe[name].astype(object).map(shielded)
     return safe.to_csv(index=False, lineterminator="\n", float_format=float_format).encode()
 
 
@@ -29,7 +29,7 @@ def _number(value: float) -> str:
     return repr(float(value)).removesuffix(".0").replace("inf", "Inf")
 
 
-def _shielded(value: object) -> object:
+def shielded(value: object) -> object:
     risky = (
         isinstance(value, str)
         and _SHIELD.match(f"'{value}")

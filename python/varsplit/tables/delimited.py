@@ -25,22 +25,12 @@ _field_limit_lock = threading.RLock()
 
 def read_delimited(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
     """Give the cells as text, from below the header that holds the ``wanted`` names."""
-    content = decode(content).replace("\r\n", "\n").replace("\r", "\n").encode()
-    content = content or b"\n"
-    delimiter, (header, _) = find_delimiter(list(islice(_lines(content), _HEAD_LINES)), wanted)
-    # pandas needs the widest row's width beforehand, and would drop the excess silently.
-    widths = _widths(content, delimiter)
-    named = widths[header]
-    if b'"' in content:
-        content, widths = _with_ditto_marks(content, delimiter, widths, named)
-    check_shape(len(widths) - header - 1, max(widths))
-    if max(widths) > named or len(widths) < count(content, "\n") + (not content.endswith(b"\n")):
-        check_rows(_lines(content), delimiter, header, named)
+    content, delimiter, header, width = _checked(content, wanted, {})
     try:
         cells = pd.read_csv(
             io.BytesIO(content),
             sep=delimiter,
-            names=range(max(widths) or 1),
+            names=range(width or 1),
             index_col=False,
             dtype=str,
             na_filter=False,
@@ -50,6 +40,41 @@ def read_delimited(content: bytes, wanted: Collection[str]) -> pd.DataFrame:
     except pd.errors.ParserError as error:
         raise unparsed(error) from None
     return below_header(cells, header)
+
+
+def delimited_rows(
+    content: bytes, wanted: Collection[str], known: dict[str, str]
+) -> tuple[int, list[list[str]]]:
+    """Give the header's position and all rows. For a small file, this is faster than a frame.
+
+    ``known`` collects each first line that proved a header, with its delimiter, for later files.
+    """
+    content, delimiter, header, _ = _checked(content, wanted, known)
+    with split(_lines(content), delimiter) as rows:
+        return header, list(rows)
+
+
+def _checked(
+    content: bytes, wanted: Collection[str], known: dict[str, str]
+) -> tuple[bytes, str, int, int]:
+    """Give a file as UTF-8, with its delimiter, its header's position and its greatest width."""
+    content = decode(content).replace("\r\n", "\n").replace("\r", "\n").encode()
+    content = content or b"\n"
+    first = next(_lines(content))
+    delimiter, header = known.get(first), 0
+    if delimiter is None:
+        delimiter, (header, _) = find_delimiter(list(islice(_lines(content), _HEAD_LINES)), wanted)
+        if header == 0 and delimiter in first:
+            known[first] = delimiter
+    # pandas needs the widest row's width beforehand, and would drop the excess silently.
+    widths = _widths(content, delimiter)
+    named = widths[header]
+    if b'"' in content:
+        content, widths = _with_ditto_marks(content, delimiter, widths, named)
+    check_shape(len(widths) - header - 1, max(widths))
+    if max(widths) > named or len(widths) < count(content, "\n") + (not content.endswith(b"\n")):
+        check_rows(_lines(content), delimiter, header, named)
+    return content, delimiter, header, max(widths)
 
 
 def find_delimiter(lines: list[str], wanted: Collection[str]) -> tuple[str, Header]:

@@ -18,15 +18,23 @@ _VALUE = re.compile(r"\S")
 
 def read_json(content: bytes) -> pd.DataFrame:
     """Give a row for each object, with nested keys as columns such as ``config.seed``."""
+    numbers, rows = json_rows(content)
+    return pd.DataFrame(rows, numbers, dtype=object)
+
+
+def json_rows(
+    content: bytes, *, log: bool = False
+) -> tuple[list[int], list[dict[str, str | None]]]:
+    """Give the rows and their numbers. A ``log`` is the record of one run, and not a table."""
     documents = list(_documents(decode(content)))
     if len(documents) == 1:
-        documents = list(enumerate(_rows_of(documents[0][1]), 1))
+        documents = list(enumerate((_rows_of_log if log else _rows_of)(documents[0][1]), 1))
     for number, row in documents:
         if not isinstance(row, dict):
             raise InputError(f'Row {number} is not a JSON object, such as {{"model": "A", ...}}.')
     rows = [dict(_flattened(row)) for _, row in documents]
     check_shape(len(rows), len(set().union(*rows)))
-    return pd.DataFrame(rows, [number for number, _ in documents], dtype=object)
+    return [number for number, _ in documents], rows
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
@@ -56,9 +64,11 @@ def _rows_of(document: Any) -> list[Any]:
         case dict():
             parts = list(document.values())
             tables = [part for part in parts if isinstance(part, list) and _all(part, dict)]
-            if len(tables) == 1:
+            columns = _all(parts, list) and len(set(map(len, parts))) == 1
+            # One of the many columns of scikit-learn's cv_results_ is a list of objects.
+            if len(tables) == 1 and not (columns and len(parts) > 2):
                 return tables[0]
-            if _all(parts, list) and len(set(map(len, parts))) == 1:
+            if columns:
                 return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
             if _all(parts, dict) and all(key.isdigit() for key in document):
                 return parts
@@ -67,6 +77,18 @@ def _rows_of(document: Any) -> list[Any]:
             if not tables:
                 return [document]
     raise InputError("This JSON is not one table. Save a list of objects, one for each row.")
+
+
+def _rows_of_log(document: Any) -> list[Any]:
+    """Take {"val": {...}, "test": {...}} for one row, and repeat what stands beside a history."""
+    if not isinstance(document, dict) or {"columns", "data"} <= document.keys():
+        return _rows_of(document)
+    parts = list(document.values())
+    if _all(parts, dict) and not all(map(str.isdigit, parts[0])) and not min(document).isdigit():
+        return [document]
+    beside = {name: part for name, part in document.items() if not isinstance(part, list)}
+    rows = _rows_of(document)
+    return rows if _all(parts, dict) else [beside | row for row in rows]
 
 
 def _all(values: list[Any], kind: type) -> bool:

@@ -9,7 +9,8 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -80,9 +81,17 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         # Arrow-backed columns keep large integers exact beside missing values.
         return Table(source.to_pandas(use_pyarrow_extension_array=True))
     path = Path(source).expanduser()
+    with opened_file(path) as (stored, content, kind):
+        frame = read_content(content, kind, wanted)
+    return Table(frame, path, hashlib.sha256(stored).hexdigest())
+
+
+@contextmanager
+def opened_file(path: Path) -> Iterator[tuple[bytes, bytes, str]]:
+    """Give a file as stored and as unpacked, and its kind. Any refusal gets the file's name."""
     try:
         stored, kind = _load(path)
-        frame = _read(_unpacked(io.BytesIO(stored)).read(), kind, wanted)
+        yield stored, _unpacked(io.BytesIO(stored)).read(), kind
     except EOFError, zlib.error, gzip.BadGzipFile:
         raise InputError(f"{path}: This gzip file is cut short or damaged.") from None
     except MemoryError:
@@ -91,7 +100,6 @@ def read_table(source: TableLike, wanted: Collection[str]) -> Table:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Table(frame, path, hashlib.sha256(stored).hexdigest())
 
 
 def _with_index_columns(frame: pd.DataFrame) -> pd.DataFrame:
@@ -156,7 +164,7 @@ def _measure(file: io.BufferedIOBase, kind: str) -> None:
                 check_shape(columns=max(count(block, mark) for mark in DELIMITERS) // (ends + 1))
 
 
-def _read(content: bytes, kind: str, wanted: Collection[str]) -> pd.DataFrame:
+def read_content(content: bytes, kind: str, wanted: Collection[str]) -> pd.DataFrame:
     if not content:
         raise InputError("The file is empty.")
     if kind in ("parquet", "feather"):
