@@ -12,7 +12,8 @@
 #'   or unlabelled replicates. A model with empty amounts is a baseline.
 #' @param by Names of columns whose groups, such as data sets, are analysed apart.
 #' @param average_over Name of a column, such as a trajectory, that gives one run several rows.
-#' @param lower_is_better Names of the metrics that are losses or errors.
+#' @param lower_is_better,higher_is_better Names of metrics whose direction their name does not
+#'   give, or gives wrongly. A name such as `val_loss` or `rmse` says that lower is better.
 #' @param scale `"logit"` or `"log"`, for all metrics or named by metric. Results are on that scale.
 #' @param level The level of all intervals.
 #' @param seed Seed for all random draws. The session's own random numbers are left alone.
@@ -25,6 +26,12 @@
 #' @param contrasts A named list of weights, each named by model and summing to 0.
 #' @param pooled Whether to fit `bayes_pooled`, the one method that needs a sampler.
 #' @param formula An lme4 formula to fit as well. See [mixed_model()].
+#' @param shared_inits Whether equal `init` labels mean the same seed in different samples and
+#'   models. Give `FALSE` if they only count the runs.
+#' @param fold Name of the column of cross-validation folds; `sample` is then the repetition. It
+#'   defaults to a column named so, and a role's column with the word fold in its name is one too.
+#' @param test_share The share of the data that one fold tests on. The default is 1 over the number
+#'   of folds, and 0 makes them independent samples.
 #' @return A `varsplit_analysis`: a list of data frames, among them `estimates`, `design`,
 #'   `contrasts`, `effects`, `ranks`, `predictions`, `gains`, `targets`, `crossings`, `outliers`
 #'   and `findings`. See [varsplit_analysis] for its methods.
@@ -56,16 +63,21 @@ analyze <- function(
   target = NULL,
   contrasts = NULL,
   pooled = TRUE,
-  formula = NULL
+  formula = NULL,
+  shared_inits = TRUE,
+  fold = NULL,
+  test_share = NULL,
+  higher_is_better = NULL
 ) {
-  study <- open_study(runs, metrics, mget(role_names), scale, shared_samples, level, seed)
+  study <- open_study(runs, metrics, mget(role_names), scale, level, seed, mget(repeat_names))
   tidy <- study$tidy
   metrics <- names(tidy$scores)
   models <- unique(tidy$runs$model[!is.na(tidy$runs$model)])
+  directions <- directions_of(metrics, lower_is_better, higher_is_better)
   settings <- c(
     study$settings,
     list(
-      lower_is_better = match_names(lower_is_better, metrics, "lower_is_better", "metric"),
+      lower_is_better = names(Filter(function(direction) direction$sign < 0, directions)),
       compare = check_choice(compare, "compare", c("all", "best")),
       reference = if (!is.null(reference)) match_name(reference, models, "reference", "model"),
       margin = per_metric(margin, "margin", metrics, check_positive),
@@ -76,9 +88,10 @@ analyze <- function(
   )
   check_targets(settings, tidy)
   mixed <- if (!is.null(formula)) {
-    mixed_model(runs, formula, by, c(model, amount, sample, init), level)
+    mixed_model(runs, formula, by, c(model, amount, sample, init, fold), level)
   }
-  opened <- views_of(tidy, settings)
+  opened <- views_of(tidy, c(settings, list(directions = directions)))
+  check_assumed_directions(opened$views)
   analyses <- map_in_parallel(opened$views, analyze_view)
   pieces <- do.call(c, lapply(analyses, `[[`, "tables"))
   tables <- lapply(split(pieces, names(pieces)), stack_tables)
@@ -99,8 +112,8 @@ analyze_view <- function(view) {
   methods <- Filter(function(estimator) view$pooled || !isTRUE(estimator$slow), estimators())
   fits <- lapply(methods, fit_estimator, input)
   limits <- lapply(fits, `[[`, "limits")
-  pairs <- lapply(view$slices, all_pairs, view = view)
-  over_slices <- function(work) stack_tables(Map(work, list(view), view$slices, pairs))
+  comparisons <- comparisons_of(view)
+  pairs <- comparisons$pairs
   tables <- c(
     outlier_tables(sums, view$runs, view$level),
     do.call(c, unname(lapply(fits, `[[`, "tables"))),
@@ -108,18 +121,18 @@ analyze_view <- function(view) {
       estimates = estimates_table(fits, input, view$scale),
       headline = headline_table(limits, tails, view$level),
       design = design_table(sums, view$lost, view$baseline),
-      contrasts = without_columns(over_slices(chosen_contrasts), c("first", "second", "se", "df")),
-      named_contrasts = named_contrasts(view),
+      contrasts = contrasts_table(view, pairs),
+      named_contrasts = without_columns(comparisons$named, c("pair", "se", "df")),
       effects = effects_table(view),
-      ranks = seeded(view$seed, over_slices(ranks_table)),
+      ranks = seeded(view$seed, ranks_table(view, pairs)),
       predictions = predictions_table(cells, view$level),
       gains = gains_table(view),
       targets = targets_table(view, matrix(limits$moment[, "mean", ], nrow(cells))),
-      crossings = crossings_table(view, stack_tables(pairs)),
+      crossings = crossings_table(view, pairs),
       checks = table_of(
         cell = seq_len(nrow(cells)),
         tails[names(tails) != "widened"],
-        p_seed_effect = seed_effects(sums)
+        seed_checks(cells)
       ),
       residuals = residual_table(sums),
       disagreements = disagreement_table(limits, tails, view$level),
@@ -133,7 +146,7 @@ analyze_view <- function(view) {
     )
   )
   tables <- lapply(tables, label_table, view)
-  tables$findings <- label_table(view_findings(tables, stack_tables(pairs), view), view)
+  tables$findings <- label_table(view_findings(tables, pairs, view), view)
   draws <- lapply(fits, function(fit) if (!is.null(fit$draws)) seeded(view$seed, fit$draws()))
   # Cell numbers mean nothing outside their view, and the labels now stand for them.
   list(tables = lapply(tables, without_columns, "cell"), draws = draws)

@@ -51,3 +51,33 @@ mixture_quantile <- function(p, weight, location, scale, distribution) {
   }
   x
 }
+
+# Where the smooth function `f` is least for x in [0, `width`] and y in [0, `height`]. It must take
+# a vector of several points for each problem, with the problems varying fastest.
+minimum_in_box <- function(f, width, height) {
+  count <- length(width)
+  around <- function(x, y, step_x, step_y, offsets, least) {
+    x <- pmax.int(least, x + outer(step_x, rep(offsets, length(offsets))))
+    y <- pmax.int(least, y + outer(step_y, rep(offsets, each = length(offsets))))
+    list(x = x, y = y, value = matrix(f(x, y), count))
+  }
+  x <- width / 2
+  y <- height / 2
+  for (round in 0:13) {
+    grid <- around(x, y, width / 6 / 2^round, height / 6 / 2^round, -3:3, 0)
+    best <- seq_len(count) + count * (max.col(-grid$value, "first") - 1)
+    x <- grid$x[best]
+    y <- grid$y[best]
+  }
+  # One Newton step, along the edge where the slope points out of the box, gives the other digits.
+  step <- rep(1e-4, count)
+  value <- around(x, y, step, step, -1:1, -Inf)$value
+  slope <- cbind(value[, 6] - value[, 4], value[, 8] - value[, 2]) / 2
+  curve <- cbind(value[, 6] + value[, 4], value[, 8] + value[, 2]) - 2 * value[, 5]
+  free <- curve > 0 & (cbind(x, y) > 0 | slope < 0)
+  twist <- free[, 1] * free[, 2] * (value[, 9] - value[, 7] - value[, 3] + value[, 1]) / 4
+  curve[!free] <- 1
+  move <- free * (slope * curve[, 2:1] - twist * slope[, 2:1]) / (curve[, 1] * curve[, 2] - twist^2)
+  move <- step * replace(move, !is.finite(move) | abs(move) > 20, 0)
+  list(x = pmax(0, x - move[, 1]), y = pmax(0, y - move[, 2]))
+}

@@ -1,121 +1,155 @@
-# Linear combinations of cell means, from each cell's independent units.
-#
-# Cells that share sample labels, directly or through other cells, form a block: a matrix of
-# units x cells, NA where a cell lacks the sample. Blocks are independent of each other.
-unit_blocks <- function(sums, shared) {
-  count <- nrow(sums$cells)
-  samples <- sums$samples
-  linked <- samples[shared & sums$cells$samples[samples$cell] > 1, ]
-  label <- match(linked$label, unique(linked$label))
-  block <- seq_len(count)
-  repeat {
-    lowest <- least_by(block[linked$cell], label, max(label, 0))[label]
-    merged <- pmin(block, least_by(lowest, linked$cell, count), na.rm = TRUE)
-    if (all(merged == block)) {
-      break
+# The one comparison: linear combinations of the means of cell_means().
+
+# The means' terms by block. `part` is a matrix of units x `members`, the means that have the term.
+term_blocks <- function(means, part = "error") {
+  terms <- lapply(means, `[[`, "terms")
+  owner <- rep(seq_along(means), lengths(terms))
+  terms <- unlist(terms, recursive = FALSE)
+  name <- vapply(terms, block_name, "")
+  lapply(unname(split(seq_along(terms), match(name, name))), function(rows) {
+    keys <- lapply(terms[rows], error_keys)
+    key <- unlist(keys)
+    key <- match(key, unique(key))
+    slot <- key + max(key) * rep(seq_along(rows) - 1, lengths(keys))
+    values <- unlist(lapply(terms[rows], `[[`, part))
+    if (anyDuplicated(slot)) {
+      values <- rowsum(values, slot, reorder = FALSE)
     }
-    block <- merged
-  }
-  block <- match(block, unique(block))
-  members <- split(seq_len(count), block)
-  values <- lapply(members, function(cells) {
-    if (length(cells) == 1) {
-      return(as.matrix(independent_units(sums, cells)))
-    }
-    block_samples <- samples[unlist(sums$samples_of[cells]), ]
-    slot <- cbind(
-      match(block_samples$label, unique(block_samples$label)),
-      match(block_samples$cell, cells)
-    )
-    replace(
-      matrix(NA_real_, max(slot[, 1]), length(cells)),
-      slot,
-      sums$cells$origin[block_samples$cell] + block_samples$mean
+    list(
+      kind = terms[[rows[1]]]$kind,
+      source = c(terms[[rows[1]]]$source, NA)[1],
+      members = owner[rows],
+      df = vapply(terms[rows], `[[`, 1, "df"),
+      part = replace(matrix(0, max(key), length(rows)), unique(slot), values)
     )
   })
-  list(block = block, column = unsplit(lapply(members, seq_along), block), values = values)
 }
 
-block_values <- function(units, cells) {
-  units$values[[units$block[cells[1]]]][, units$column[cells], drop = FALSE]
-}
-
-# Each unit's part in the error of each column's mean: its cross-product is their covariance.
-influence_of <- function(values) {
-  count <- colSums(!is.na(values))
-  parts <- t((t(values) - colMeans(values, na.rm = TRUE)) / sqrt(count * (count - 1)))
-  replace(parts, is.na(parts), 0)
-}
-
-combine_block <- function(values, weights) {
-  count <- colSums(!is.na(values))
-  means <- replace(colMeans(values, na.rm = TRUE), count == 0, 0)
-  df <- rep(Inf, ncol(weights))
-  for (units in sort(unique(count), decreasing = TRUE)) {
-    df[colSums(weights[count == units, , drop = FALSE] != 0) > 0] <- units - 1
+# A matrix with the same cross-product and no more rows than columns.
+compressed <- function(part) {
+  if (nrow(part) <= ncol(part)) {
+    return(part)
   }
-  variance <- colSums((influence_of(values) %*% weights)^2)
-  cbind(
-    estimate = ifelse(df < 0, NA, drop(means %*% weights)),
-    variance = ifelse(df < 1, NA, variance),
-    spread = variance^2 / df,
-    size = drop(abs(means) %*% abs(weights))
-  )
+  decomposition <- qr(part, LAPACK = TRUE)
+  qr.R(decomposition)[, order(decomposition$pivot), drop = FALSE]
 }
 
 # Estimate, standard error and degrees of freedom for each column of `weights`, whose rows are
-# `cells`. Two cells in one block give the paired t; in two blocks, Welch's.
-combine <- function(units, cells, weights) {
+# `means`. With one term each, two means in one block give the paired t; in two blocks, Welch's.
+combine <- function(means, weights) {
   weights <- as.matrix(weights)
-  parts <- lapply(split(seq_along(cells), units$block[cells]), function(rows) {
-    combine_block(block_values(units, cells[rows]), weights[rows, , drop = FALSE])
-  })
-  satterthwaite(Reduce(`+`, parts))
+  estimates <- estimates_of(means)
+  rounding <- 16 * .Machine$double.eps * drop(abs(estimates) %*% abs(weights))
+  flush <- function(value) ifelse(abs(value) > rounding, value, 0)
+  blocks <- term_blocks(means)
+  variance <- df <- matrix(Inf, length(blocks), ncol(weights))
+  for (row in seq_along(blocks)) {
+    block <- blocks[[row]]
+    member_weights <- weights[block$members, , drop = FALSE]
+    part <- if (ncol(member_weights) > nrow(member_weights)) compressed(block$part) else block$part
+    variance[row, ] <- flush(sqrt(colSums((part %*% member_weights)^2)))^2
+    for (least in sort(unique(block$df), decreasing = TRUE)) {
+      df[row, colSums(member_weights[block$df == least, , drop = FALSE] != 0) > 0] <- least
+    }
+  }
+  total <- total_variance(
+    variance,
+    df,
+    vapply(blocks, `[[`, "", "kind"),
+    vapply(blocks, `[[`, 1, "source")
+  )
+  table_of(estimate = flush(drop(estimates %*% weights)), se = sqrt(total$variance), df = total$df)
 }
 
-satterthwaite <- function(total) {
-  flush <- function(value) ifelse(abs(value) > 16 * .Machine$double.eps * total[, "size"], value, 0)
-  se <- flush(sqrt(total[, "variance"]))
-  table_of(
-    estimate = flush(total[, "estimate"]),
-    se = se,
-    df = ifelse(se > 0, total[, "variance"]^2 / total[, "spread"], Inf)
+# The sum of terms (rows) for each combination (columns), on Satterthwaite's degrees of freedom.
+#
+# The samples' term A and the seeds' term S both hold the residual term E, so the variance is
+# A + S - E. Estimates of A and S can fall below that of E, so no more than either is taken off:
+# max(A, S, A + S - E). Terms that cancel in this way bring no uncertainty of their own.
+total_variance <- function(variance, df, kind, source) {
+  counted <- variance > 0
+  if (any(kind == "residual")) {
+    source <- match(source, unique(source))
+    by_source <- function(of) rowsum(variance * (kind == of), source)
+    seeds <- by_source("init")
+    residual <- by_source("residual")
+    samples <- colSums(variance * (kind == "sample"))
+    twice <- colSums(pmin(seeds, residual))
+    no_data <- by_column(samples < twice, nrow(variance))
+    no_seed <- (seeds <= residual)[source, , drop = FALSE]
+    cancelled <- no_data &
+      kind %in% c("sample", "residual") |
+      !no_data & no_seed & kind %in% c("init", "residual")
+    counted <- counted & !cancelled
+  }
+  total <- colSums(variance * counted * ifelse(kind == "residual", -1, 1))
+  least <- replace(df, !counted | kind == "residual", Inf)
+  least <- least[cbind(max.col(-t(least), "first"), seq_along(total))]
+  known <- colSums(df < 1) == 0
+  # Ratios keep the squares of very small or large variances in range.
+  spread <- colSums(counted * (variance / by_column(total, nrow(variance)))^2 / df)
+  list(
+    variance = ifelse(known, total, NA),
+    df = ifelse(known, ifelse(total > 0, pmax(least, 1 / spread), Inf), NA)
   )
 }
 
-# Differences first - second between pairs of cells. Where two cells share most but not all of
-# their samples, only the shared ones are compared: a hard sample that one of them lacks would
-# otherwise pass for a difference.
-differences <- function(units, first, second) {
-  cells <- unique(c(first, second))
-  result <- combine(units, cells, outer(cells, first, "==") - outer(cells, second, "=="))
-  result$pairs <- 0
-  result$unpaired <- 0
-  for (pair in which(units$block[first] == units$block[second])) {
-    values <- block_values(units, c(first[pair], second[pair]))
-    present <- !is.na(values)
-    both <- present[, 1] & present[, 2]
-    result$pairs[pair] <- sum(both)
-    result$unpaired[pair] <- sum(present) - 2 * sum(both)
-    if (result$unpaired[pair] > 0 && sum(both) >= max(2, min(colSums(present)) / 2 + 0.5)) {
-      result[pair, 1:3] <- satterthwaite(combine_block(values[both, ], cbind(c(1, -1))))
-    } else if (result$unpaired[pair] > 0) {
-      result$unpaired[pair] <- NA
-    }
-  }
-  result
+differences <- function(means, first, second) {
+  positions <- seq_along(means)
+  combine(means, outer(positions, first, "==") - outer(positions, second, "=="))
 }
 
-# Bonferroni intervals and p-values for a family of that many estimates.
-simultaneous <- function(combined, level, family = max(1, sum(!is.na(combined$se)))) {
-  limits <- t_interval(combined$estimate, combined$se, combined$df, (1 - level) / 2 / family)
+two_sided_p <- function(combined) {
   t <- ifelse(combined$estimate == 0 & combined$se == 0, 0, combined$estimate / combined$se)
+  2 * pt(-abs(t), combined$df)
+}
+
+# Bonferroni intervals for a family of that many estimates, with its p-values or smaller ones.
+#
+# Where only a stepwise test's `p_adjusted` finds a side, the limit nearer 0 is that of the test:
+# an interval misses 0 exactly when its p-value is below 1 - level.
+simultaneous <- function(
+  combined,
+  level,
+  family = max(1, sum(!is.na(combined$se))),
+  p_adjusted = pmin(1, family * two_sided_p(combined))
+) {
+  tail <- (1 - level) / 2
+  limits <- t_interval(combined$estimate, combined$se, combined$df, tail / family)
+  stepwise <- which(p_adjusted < 1 - level & limits[, 2] <= 0 & limits[, 3] >= 0)
+  rejected <- combined[stepwise, ]
+  tested <- t_interval(
+    rejected$estimate,
+    rejected$se,
+    rejected$df,
+    tail * two_sided_p(rejected) / p_adjusted[stepwise]
+  )
+  near <- 2 + (rejected$estimate < 0)
+  limits[cbind(stepwise, near)] <- tested[cbind(seq_along(near), near)]
   table_of(
     estimate = limits[, 1],
     lower = limits[, 2],
     upper = limits[, 3],
     level = level,
-    p_adjusted = pmin(1, 2 * family * pt(-abs(t), combined$df))
+    p_adjusted = p_adjusted
+  )
+}
+
+# Under the usual reference prior, a difference's posterior is the t of its test. For folds that is
+# the correlated t of Corani and Benavoli (2015).
+posterior_of <- function(combined, level, direction, margin = NULL) {
+  above <- function(limit, estimate = combined$estimate) {
+    pt(
+      ifelse(estimate == limit & combined$se == 0, 0, (estimate - limit) / combined$se),
+      combined$df
+    )
+  }
+  limits <- t_interval(combined$estimate, combined$se, combined$df, (1 - level) / 2)
+  table_of(
+    bayes_lower = limits[, 2],
+    bayes_upper = limits[, 3],
+    p_better = above(0, direction * combined$estimate),
+    p_equivalent = if (is.null(margin)) NA_real_ else above(-margin) - above(margin)
   )
 }
 

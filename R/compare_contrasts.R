@@ -1,117 +1,175 @@
-# A slice holds the cells compared at one amount, best mean first. A baseline is in every slice.
+# A slice holds the cells compared at one amount, best first, and their means on one footing. A
+# baseline is in every slice.
 slices_of <- function(view) {
   amounts <- view$amounts[view$amounts %in% view$labels$amount]
   if (length(amounts) == 0) {
     amounts <- view$labels$amount[1]
   }
-  cells <- view$sums$cells
+  scored <- view$sums$cells$runs > 0
   slices <- lapply(amounts, function(amount) {
-    members <- which((view$labels$amount %in% amount | is.na(view$labels$amount)) & cells$runs > 0)
-    list(amount = amount, cells = members[order(-view$direction * cells$mean[members])])
+    cells <- which((view$labels$amount %in% amount | is.na(view$labels$amount)) & scored)
+    means <- with_lone_samples_tied(on_one_footing(view$means[cells]), !view$baseline[cells])
+    for (tied in which(is_tied(means))) {
+      means[[tied]]$footing$partner <- cells[means[[tied]]$footing$partner]
+    }
+    sorted <- order(-view$direction * estimates_of(means))
+    list(amount = amount, cells = cells[sorted], means = means[sorted])
   })
   Filter(function(slice) length(slice$cells) > 0, slices)
 }
 
-pair_contrasts <- function(view, amount, first, second, family = NULL) {
-  combined <- differences(view$units, first, second)
-  if (is.null(family)) {
-    family <- max(1, sum(!is.na(combined$se)))
+# Every pair of models at every amount, the better mean first, and the named contrasts, each with
+# its one verdict. All tables and sentences about which model is better are views of these two.
+comparisons_of <- function(view) {
+  pairs <- stack_tables(Map(slice_pairs, list(view), view$slices, seq_along(view$slices)))
+  named <- named_combinations(view, pairs)
+  adjusted <- family_adjustments(pairs, named, view$reference)
+  decided <- function(rows, adjusted) {
+    if (!is.null(rows)) {
+      interval <- simultaneous(rows, view$level, adjusted$family, adjusted$p)
+      table_of(
+        without_columns(rows, "estimate"),
+        interval,
+        verdict = verdict_of(interval, view$direction, view$margin)
+      )
+    }
   }
-  interval <- simultaneous(combined, view$level, family)
-  cells <- view$sums$cells
-  one_sample <- cells$samples == 1 & any(cells$samples > 1)
-  note <- add_note(rep(NA, length(first)), is.na(combined$se), "a single run has no interval")
-  note <- add_note(note, combined$se == 0, "no scatter was seen in this difference")
-  note <- add_note(note, combined$unpaired > 0, paste("on the", combined$pairs, "shared samples"))
-  note <- add_note(
-    note,
-    is.na(combined$unpaired) & combined$pairs > 0,
-    paste("only", counted(combined$pairs, "sample"), "shared")
-  )
-  note <- add_note(
-    note,
-    (one_sample[first] | one_sample[second]) & !is.na(combined$se),
-    "holds for the one sample of a model with fixed data"
-  )
-  table_of(
-    first = first,
-    second = second,
-    amount = amount,
-    model = view$labels$model[first],
-    versus = view$labels$model[second],
-    interval,
-    test = ifelse(combined$pairs > 0 & !is.na(combined$unpaired), "paired", "welch"),
-    verdict = verdict_of(interval, view$direction, view$margin),
-    note = note,
-    combined[c("se", "df")]
-  )
+  list(pairs = decided(pairs, adjusted$pairs), named = decided(named, adjusted$named))
 }
 
-# All pairs at one amount, the better mean first. They form one family.
-all_pairs <- function(view, slice) {
+slice_pairs <- function(view, slice, index) {
   if (length(slice$cells) < 2) {
     return(NULL)
   }
-  pairs <- utils::combn(slice$cells, 2)
-  pair_contrasts(view, slice$amount, pairs[1, ], pairs[2, ])
+  pairs <- utils::combn(length(slice$cells), 2)
+  first <- slice$cells[pairs[1, ]]
+  second <- slice$cells[pairs[2, ]]
+  combined <- differences(slice$means, pairs[1, ], pairs[2, ])
+  table_of(
+    slice = index,
+    leader = pairs[1, ] == 1,
+    first = first,
+    second = second,
+    amount = slice$amount,
+    model = view$labels$model[first],
+    versus = view$labels$model[second],
+    combined,
+    pair_descriptions(view, slice, pairs[1, ], pairs[2, ], combined$se)
+  )
 }
 
-# The contrasts that the user asked to see. The best model is chosen by the data, so its
-# contrasts keep the adjustment for all pairs; a reference is chosen beforehand and needs less.
-chosen_contrasts <- function(view, slice, pairs) {
-  if (is.null(pairs) || (view$compare == "all" && is.null(view$reference))) {
-    return(pairs)
+# The test behind each pair of a slice's means, and its note.
+pair_descriptions <- function(view, slice, one, other, se) {
+  units <- lapply(slice$means, function(mean) mean$terms[[1]])
+  block <- vapply(units, block_name, "")
+  keys <- lapply(units, `[[`, "key")
+  shared <- matrix(0, length(units), length(units))
+  for (members in split(seq_along(units), block)) {
+    all_keys <- unique(unlist(keys[members]))
+    shared[members, members] <- crossprod(
+      vapply(keys[members], function(key) all_keys %in% key, logical(length(all_keys)))
+    )
   }
-  if (is.null(view$reference)) {
-    return(pair_contrasts(
-      view,
-      slice$amount,
-      slice$cells[-1],
-      rep(slice$cells[1], length(slice$cells) - 1),
-      family = max(1, sum(!is.na(pairs$lower)))
-    ))
-  }
-  anchor <- view$labels$model[slice$cells] == view$reference
-  if (any(anchor)) {
-    pair_contrasts(view, slice$amount, slice$cells[!anchor], rep(slice$cells[anchor], sum(!anchor)))
-  }
+  both <- shared[cbind(one, other)]
+  whole <- both == pmax(lengths(keys)[one], lengths(keys)[other])
+  tied <- is_tied(slice$means)
+  partner <- vapply(slice$means, function(mean) c(mean$footing$partner, 0)[1], 1)
+  direct <- partner[one] == slice$cells[other] | partner[other] == slice$cells[one]
+  footed <- (tied[one] | tied[other]) & !whole
+  cells <- view$sums$cells[slice$cells, ]
+  folds <- cells$overlap[one] > 0 | cells$overlap[other] > 0
+  unit <- unit_nouns(cells, slice$means)[one]
+  one_sample <- cells$samples == 1 & !tied & any(cells$samples > 1)
+  note <- add_note(rep(NA, length(one)), is.na(se), "a single run has no interval")
+  note <- add_note(note, se == 0, "no scatter was seen in this difference")
+  note <- add_note(
+    note,
+    footed,
+    ifelse(
+      direct & both > 0,
+      paste0("on the ", both, " shared ", unit, "s"),
+      "allows for the runs that one of them lacks"
+    )
+  )
+  note <- add_note(
+    note,
+    !footed & !whole & both > 0,
+    paste("only", counted(both, unit), "shared")
+  )
+  note <- add_note(
+    note,
+    (one_sample[one] | one_sample[other]) & !is.na(se),
+    "holds for the one sample of a model with fixed data"
+  )
+  test <- ifelse(folds, "corrected", ifelse(whole | footed, "paired", "welch"))
+  table_of(test = test, note = note)
 }
 
-# Each named contrast at every amount where all its models ran. Its amounts form one family.
-named_contrasts <- function(view) {
+# What the means of these cells are compared on.
+unit_nouns <- function(cells, means) {
+  sampled <- vapply(means, function(mean) "sample" %in% vapply(mean$terms, `[[`, "", "kind"), TRUE)
+  ifelse(cells$overlap > 0, "fold", ifelse(sampled, "sample", "seed"))
+}
+
+# Each named contrast at every amount where all its models ran. One of two models is a row of
+# `pairs` under another name, and `pair` says which.
+named_combinations <- function(view, pairs) {
   stack_tables(Map(
     function(weights, name) {
-      rows <- stack_tables(lapply(view$slices, function(slice) {
-        cells <- slice$cells[match(names(weights), view$labels$model[slice$cells])]
-        if (!anyNA(cells)) {
-          amount <- if (all(is.na(view$labels$amount[cells]))) NA else slice$amount
-          table_of(amount = amount, combine(view$units, cells, weights))
-        }
-      }))
+      weights <- weights[weights != 0]
+      rows <- stack_tables(Map(
+        function(slice, index) {
+          place <- match(names(weights), view$labels$model[slice$cells])
+          if (!anyNA(place)) {
+            cells <- slice$cells[place]
+            same <- pairs$slice == index & pairs$first %in% cells & pairs$second %in% cells
+            table_of(
+              amount = if (all(is.na(view$labels$amount[cells]))) NA else slice$amount,
+              pair = if (length(cells) == 2) which(same) else NA,
+              combine(slice$means[place], weights)
+            )
+          }
+        },
+        view$slices,
+        seq_along(view$slices)
+      ))
       if (is.null(rows)) {
-        return(table_of(
-          contrast = name,
-          amount = NA,
-          estimate = NA,
-          lower = NA,
-          upper = NA,
-          level = view$level,
-          p_adjusted = NA,
-          verdict = "undecided",
-          note = "its models share no amount"
-        ))
+        rows <- table_of(amount = NA, pair = NA, estimate = NA_real_, se = NA_real_, df = NA_real_)
       }
       rows <- rows[!duplicated(rows$amount), ]
-      interval <- simultaneous(rows, view$level)
+      note <- add_note(rep(NA, nrow(rows)), is.na(rows$se), "a single run has no interval")
       table_of(
         contrast = name,
-        amount = rows$amount,
-        interval,
-        verdict = verdict_of(interval, view$direction, view$margin),
-        note = ifelse(is.na(rows$se), "a single run has no interval", NA)
+        rows,
+        note = replace(note, is.na(rows$estimate), "its models share no amount")
       )
     },
     view$contrasts,
     names(view$contrasts)
   ))
+}
+
+# The pairs that the user asked to see: all, or each model minus the reference or the leader.
+contrasts_table <- function(view, pairs) {
+  if (is.null(pairs)) {
+    return(NULL)
+  }
+  if (!is.null(view$reference)) {
+    pairs <- pairs[pairs$model == view$reference | pairs$versus == view$reference, ]
+    pairs <- reversed(pairs, pairs$model == view$reference)
+  } else if (view$compare == "best") {
+    pairs <- reversed(pairs[pairs$leader, ], TRUE)
+  }
+  table_of(
+    pairs[c("amount", "model", "versus", "estimate", "lower", "upper", "level", "p_adjusted")],
+    pairs[c("test", "note")],
+    verdict = verdict_of(pairs, view$direction, view$margin),
+    posterior_of(pairs, view$level, view$direction, view$margin)
+  )
+}
+
+reversed <- function(pairs, rows) {
+  pairs[rows, c("model", "versus")] <- pairs[rows, c("versus", "model")]
+  pairs[rows, c("estimate", "lower", "upper")] <- -pairs[rows, c("estimate", "upper", "lower")]
+  pairs
 }

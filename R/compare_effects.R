@@ -30,10 +30,15 @@ effects_table <- function(view) {
   }
   average <- function(levels) matrix(1 / length(levels), length(levels))
   deviation <- function(levels) diag(length(levels)) - 1 / length(levels)
+  two_levels <- function(weights) ncol(weights) == 2
+  means <- footed_means(view)
   term <- function(name, over_models, over_amounts, model, amount) {
     weights <- kronecker(over_models(models), over_amounts(amounts))
     if (any(weights != 0)) {
-      interval <- simultaneous(combine(view$units, cells, weights), view$level)
+      # The two effects of a factor with two levels are one claim.
+      claims <- ncol(weights) /
+        2^(two_levels(over_models(models)) + two_levels(over_amounts(amounts)))
+      interval <- simultaneous(combine(means[cells], weights), view$level, claims)
       table_of(term = name, model = model, amount = amount, interval, note = note)
     }
   }

@@ -8,10 +8,16 @@ curves_of <- function(view) {
   unname(split(cells, match(model, model)))
 }
 
+# The differences `to` minus `from` between cells, each pair on a footing of its own.
+changes <- function(view, from, to) {
+  means <- do.call(c, Map(function(...) on_one_footing(view$means[c(...)]), from, to))
+  differences(means, 2 * seq_along(from), 2 * seq_along(from) - 1)
+}
+
 gains_table <- function(view) {
   stack_tables(lapply(Filter(function(cells) length(cells) > 1, curves_of(view)), function(cells) {
     from <- cells[-length(cells)]
-    interval <- simultaneous(differences(view$units, cells[-1], from), view$level)
+    interval <- simultaneous(changes(view, from, cells[-1]), view$level)
     table_of(
       model = view$labels$model[from],
       from = view$labels$amount[from],
@@ -45,6 +51,11 @@ first_reach <- function(amounts, height) {
 targets_table <- function(view, means) {
   if (is.null(view$target) || !has_amount_axis(view)) {
     return(NULL)
+  }
+  footed <- footed_means(view)
+  for (cell in which(is_tied(footed))) {
+    mean <- combine(footed[cell], 1)
+    means[cell, ] <- t_interval(mean$estimate, mean$se, mean$df, (1 - view$level) / 2)
   }
   stack_tables(lapply(curves_of(view), function(cells) {
     cells <- cells[is.finite(view$labels$amount[cells])]
@@ -85,11 +96,13 @@ crossings_table <- function(view, pairs) {
   one <- match(pairs$model, models)
   other <- match(pairs$versus, models)
   lead <- view$direction * sign(other - one) * pairs$estimate
+  half <- qt(1 - (1 - view$level) / 2, pairs$df) * pairs$se
+  clear <- verdict_of(pairs, 1) != "undecided"
   stack_tables(lapply(
     split(seq_along(one), combination(list(pmin(one, other), pmax(one, other)))),
     function(rows) {
       names <- models[range(one[rows[1]], other[rows[1]])]
-      found <- crossings(pairs$amount[rows], lead[rows], pairs$se[rows], pairs$df[rows], view$level)
+      found <- crossings(pairs$amount[rows], lead[rows], half[rows], which(clear[rows]))
       if (!is.null(found)) {
         table_of(
           model = names[2 - (found$side > 0)],
@@ -103,18 +116,15 @@ crossings_table <- function(view, pairs) {
   ))
 }
 
-# Where a lead changes sign. A crossing is established when the lead is clear on both sides of
-# it, with all amounts as one family. Failing any such, a change of sign between the first and
-# the last amount is given as doubtful. Limits are where the pointwise band leaves 0.
-crossings <- function(amounts, lead, se, df, level) {
-  tail <- (1 - level) / 2
-  clear <- which(abs(lead) > qt(1 - tail / length(lead), df) * se)
+# Where a lead changes sign. A crossing is established when the contrasts are `clear` on both
+# sides of it. Failing any such, a change of sign between the first and the last amount is given as
+# doubtful. Limits are where the pointwise band, of width twice `half`, leaves 0.
+crossings <- function(amounts, lead, half, clear) {
   turn <- which(diff(sign(lead[clear])) != 0)
   spans <- Map(seq, clear[turn], clear[turn + 1])
   if (length(turn) == 0 && lead[1] * lead[length(lead)] < 0) {
     spans <- list(seq_along(lead))
   }
-  half <- qt(1 - tail, df) * se
   stack_tables(lapply(spans, function(span) {
     side <- sign(lead[max(span)])
     rising <- side * lead[span]

@@ -1,14 +1,15 @@
 # Below this many observations, rank tests have exact p-values.
 exact_limit <- 50
 
-paired_tests <- function(pairs, alternative, level) {
+paired_tests <- function(pairs, alternative, level, overlap = 0, margin = NULL) {
   tail <- (1 - level) / if (alternative == "two-sided") 2 else 1
   differences <- rounded_differences(pairs)
   scores <- c(pairs$candidate, pairs$baseline)
   scores <- merge_rounding(scores, abs(scores))
   candidate <- seq_len(nrow(pairs))
+  difference <- mean_difference(differences, overlap)
   tests <- stack_tables(list(
-    t_test(differences, tail),
+    t_test(difference, tail, overlap),
     signed_rank_test(differences, tail),
     mann_whitney_test(scores[candidate], scores[-candidate], tail)
   ))
@@ -25,7 +26,17 @@ paired_tests <- function(pairs, alternative, level) {
   )
   tests$lower[alternative == "less"] <- -Inf
   tests$upper[alternative == "greater"] <- Inf
-  table_of(n = nrow(pairs), without_columns(tests, c("p_below", "p_above")))
+  if (overlap > 0) {
+    tests[-1, c("lower", "upper", "p_value")] <- NA
+    tests$note[-1] <- "not valid for folds, which overlap"
+  }
+  posterior <- posterior_of(difference, level, 1, margin)
+  table_of(
+    n = nrow(pairs),
+    without_columns(tests, c("p_below", "p_above")),
+    p_higher = c(posterior$p_better, NA, NA),
+    p_equivalent = c(posterior$p_equivalent, NA, NA)
+  )
 }
 
 # Values that differ only by the rounding of numbers as large as `size` are made equal.
@@ -56,24 +67,28 @@ test_row <- function(test, limits, statistic, p, note) {
   )
 }
 
-t_test <- function(differences, tail) {
-  df <- length(differences) - 1
-  se <- sd(differences) / sqrt(df + 1)
-  limits <- t_interval(mean(differences), se, df, tail)
-  if (all(differences == 0)) {
+mean_difference <- function(differences, overlap) {
+  term <- c(
+    list(kind = "sample", block = 1, key = seq_along(differences)),
+    unit_errors(differences, overlap)
+  )
+  combine(list(list(estimate = mean(differences), terms = list(term))), 1)
+}
+
+t_test <- function(difference, tail, overlap) {
+  limits <- t_interval(difference$estimate, difference$se, difference$df, tail)
+  if (difference$se == 0 && difference$estimate == 0) {
     return(test_row("t", limits, 0, c(1, 1), "all differences are 0"))
   }
-  if (all(differences == differences[1])) {
-    return(test_row(
-      "t",
-      limits,
-      NA_real_,
-      c(NA, NA),
-      "all differences are equal, so t is undefined"
-    ))
+  t <- difference$estimate / difference$se
+  note <- if (difference$se == 0) {
+    "no scatter was seen in this difference"
+  } else if (overlap > 0) {
+    "mean difference; corrected for the overlap of folds"
+  } else {
+    "mean difference; exact for normal differences"
   }
-  t <- mean(differences) / se
-  test_row("t", limits, t, pt(c(t, -t), df), "mean difference; exact for normal differences")
+  test_row("t", limits, if (is.finite(t)) t else NA_real_, pt(c(t, -t), difference$df), note)
 }
 
 normal_tails <- function(statistic, centre, sd) {
@@ -170,15 +185,22 @@ hodges_lehmann <- function(a, b, total, depth, triangle) {
 }
 
 # For each candidate: "lower" or "higher" if both paired tests say so, "unclear" if neither finds a
-# side, and otherwise "disputed".
-paired_verdicts <- function(tests, pairs, level) {
+# side, and otherwise "disputed". The signed-rank test has no say where it is not valid, or has too
+# few pairs ever to find a side.
+paired_verdicts <- function(tests, pairs, level, alternative) {
+  claims <- length(pairs) * if (alternative == "two-sided") 2 else 1
   verdict <- function(rows, pairs) {
     rows <- rows[match(c("t", "wilcoxon"), rows$test), ]
-    # The signed-rank statistic has a sign of its candidate, which the estimate can lack.
+    # The signed-rank statistic has a sign of its own, which the estimate can lack.
     changed <- sum(rounded_differences(pairs) != 0)
     sides <- sign(c(rows$estimate[1], rows$statistic[2] - changed * (changed + 1) / 4))
     sides[is.na(rows$p_adjusted) | rows$p_adjusted >= 1 - level] <- 0
-    if (sides[1] == sides[2]) c("lower", "unclear", "higher")[sides[1] + 2] else "disputed"
+    silent <- is.na(rows$p_value[2]) || claims / 2^nrow(pairs) >= 1 - level
+    if (silent || sides[1] == sides[2]) {
+      c("lower", "unclear", "higher")[sides[1] + 2]
+    } else {
+      "disputed"
+    }
   }
   unlist(Map(verdict, split(tests, factor(tests$candidate, names(pairs))), pairs))
 }

@@ -1,31 +1,64 @@
 rank_draws <- 10000
 
-# Joint posterior draws, draws x cells, of the cells' means and of one new run of each on a new
-# sample. Within a block the draws are multivariate t, so any difference of two means has the
-# posterior that the paired t test implies.
-joint_draws <- function(view, cells) {
-  sums <- view$sums$cells
-  means <- runs <- matrix(0, rank_draws, length(cells))
-  normal <- function(columns) matrix(rnorm(rank_draws * columns), rank_draws)
-  block <- view$units$block[cells]
-  for (columns in split(seq_along(cells), match(block, block))) {
-    values <- block_values(view$units, cells[columns])
-    count <- colSums(!is.na(values))
-    parts <- svd(influence_of(values), nu = 0)
-    root <- parts$v %*% (parts$d * t(parts$v))
-    inflation <- sqrt((min(count) - 1) / rchisq(rank_draws, min(count) - 1))
-    means[, columns] <- inflation * normal(length(columns)) %*% root
-    runs[, columns] <- inflation *
-      normal(length(columns)) %*% (root * by_column(sqrt(count), length(columns)))
+# Joint posterior draws, draws x means, of each mean minus the first, and of one new run of each.
+# A mean's draws are exactly the t of its contrast with the first, and they correlate as their
+# errors do. `normals` has two columns of standard normal draws for each mean.
+joint_draws <- function(means, cells, normals) {
+  count <- length(means)
+  others <- seq_len(count)[-1]
+  gaps <- differences(means, others, rep(1, count - 1))
+  errors <- block_covariances(means, "error")
+  covariance <- errors$sample + errors$split + positive_part(errors$init - errors$residual)
+  weights <- rbind(-1, diag(count - 1))
+  covariance <- crossprod(weights, covariance %*% weights)
+  # A gap whose seed term was cancelled there, but not in its own contrast, varies on its own.
+  diag(covariance)[diag(covariance) <= 0] <- 1
+  normal <- function(covariance, skip = 0) {
+    normals[, skip + seq_len(ncol(covariance)), drop = FALSE] %*% matrix_root(covariance)
   }
+  # One quantile of chi-square serves all variances of a draw, as in a multivariate t.
+  strata <- (seq_len(250) - 0.5) / 250
+  inflation <- function(df) {
+    df <- pmin(df, 1e6)
+    distinct <- unique(df)
+    factors <- sqrt(by_column(distinct, 250) / outer(strata, distinct, qchisq))
+    factors[rep_len(seq_along(strata), rank_draws), match(df, distinct), drop = FALSE]
+  }
+  scatter <- normal(cov2cor(covariance)) * inflation(gaps$df)
+  gaps <- cbind(0, by_column(gaps$estimate, rank_draws) + by_column(gaps$se, rank_draws) * scatter)
+  df <- min(vapply(means, function(mean) mean$terms[[1]]$df, 1))
+  runs <- normal(Reduce(`+`, block_covariances(means, "run")), count) * drop(inflation(df))
   # A sample mean averages away part of the training noise that a single run carries.
-  for (column in which(sums$kind[cells] == "split")) {
-    cell <- cells[column]
+  for (column in which(cells$kind == "split" & !cells$crossed)) {
     runs[, column] <- runs[, column] +
-      sqrt(unaveraged_noise(sums)[cell]) * rt(rank_draws, sums$runs[cell] - sums$samples[cell])
+      sqrt(unaveraged_noise(cells)[column]) *
+        rt(rank_draws, cells$runs[column] - cells$samples[column])
   }
-  means <- means + by_column(sums$mean[cells] - sums$mean[cells[1]], rank_draws)
-  list(means = means, runs = means + runs)
+  list(means = gaps, runs = gaps + runs)
+}
+
+# For each kind of term, the covariance matrix that it gives the means.
+block_covariances <- function(means, part) {
+  zero <- matrix(0, length(means), length(means))
+  total <- list(sample = zero, init = zero, residual = zero, split = zero)
+  for (block in term_blocks(means, part)) {
+    members <- block$members
+    total[[block$kind]][members, members] <- total[[block$kind]][members, members] +
+      crossprod(block$part)
+  }
+  total
+}
+
+with_eigenvalues <- function(matrix, change) {
+  parts <- eigen(matrix, symmetric = TRUE)
+  parts$vectors %*% (change(parts$values) * t(parts$vectors))
+}
+
+positive_part <- function(matrix) with_eigenvalues(matrix, function(values) pmax(0, values))
+
+# Eigenvalues within rounding of 0 are 0, so that identical models get identical draws.
+matrix_root <- function(matrix) {
+  with_eigenvalues(matrix, function(values) sqrt(values * (values > 1e-14 * max(values))))
 }
 
 # For each draw, which columns are highest. Scores within `rounding` of each other tie.
@@ -33,47 +66,81 @@ leaders <- function(draws, rounding) {
   draws >= draws[cbind(seq_len(nrow(draws)), max.col(draws, "first"))] - rounding
 }
 
-ranks_table <- function(view, slice, pairs) {
+ranks_table <- function(view, pairs) {
+  most <- max(lengths(lapply(view$slices, `[[`, "cells")))
+  normals <- if (most > 1) matrix(rnorm(rank_draws * 2 * most), rank_draws)
+  stack_tables(lapply(view$slices, slice_ranks, view = view, pairs = pairs, normals = normals))
+}
+
+slice_ranks <- function(view, slice, pairs, normals) {
   cells <- slice$cells
-  sums <- view$sums$cells
-  known <- sums$runs[cells] > 1
-  rounding <- 16 * .Machine$double.eps * max(abs(sums$mean[cells]))
-  behind <- -view$direction * sums$mean[cells]
+  known <- view$sums$cells$runs[cells] > 1
+  means <- estimates_of(slice$means)
+  rounding <- 16 * .Machine$double.eps * max(abs(means))
+  behind <- -view$direction * means
   table <- table_of(
     cell = cells,
     amount = slice$amount,
     rank = 1 + colSums(outer(behind, behind - rounding, "<")),
-    mean = sums$mean[cells],
-    standing = standings(cells, known, pairs, view$direction),
+    mean = means,
+    standing = standings(view, slice, pairs),
     p_best_mean = NA_real_,
     p_best_run = NA_real_,
     p_wrong_pick = NA_real_,
     note = ifelse(known, NA, "a single run cannot be ranked")
   )
+  table$note <- add_note(table$note, is_tied(slice$means), footing_notes(view, slice))
   if (sum(known) < 2) {
     table$note <- add_note(table$note, known, "no other model can be compared with it")
     return(table)
   }
-  draws <- joint_draws(view, cells[known])
+  draws <- joint_draws(slice$means[known], view$sums$cells[cells[known], ], normals)
   best <- leaders(view$direction * draws$means, rounding)
   picked <- leaders(view$direction * draws$runs, rounding)
   picked <- picked / rowSums(picked)
-  table$p_best_mean[known] <- colMeans(best / rowSums(best))
+  table$p_best_mean[known] <- capped(
+    colMeans(best / rowSums(best)),
+    hardest_contests(view, slice, pairs)[known]
+  )
   table$p_best_run[known] <- colMeans(picked)
   table$p_wrong_pick[known] <- mean(rowSums(picked * !best))
   table$note <- add_note(table$note, known & !all(known), "among the models with several runs")
   table
 }
 
+# Each model's least posterior chance of beating another. It is best no more often than that.
+hardest_contests <- function(view, slice, pairs) {
+  pairs <- pairs[pairs$amount %in% slice$amount & !is.na(pairs$se), ]
+  ahead <- posterior_of(pairs, view$level, view$direction)$p_better
+  cell <- match(c(pairs$first, pairs$second), slice$cells)
+  least_by(c(ahead, 1 - ahead), cell, length(slice$cells))
+}
+
+# Chances that sum to 1, with any excess over `most` shared among the rest. The draws are exact only
+# for pairs with the leader, and this holds them to the other contrasts too.
+capped <- function(chance, most) {
+  for (pass in seq_along(chance)) {
+    full <- chance >= most
+    chance[full] <- most[full]
+    free <- if (any(chance[!full] > 0)) chance[!full] else most[!full]
+    chance[!full] <- (1 - sum(most[full])) * free / sum(free)
+  }
+  chance / sum(chance)
+}
+
+footing_notes <- function(view, slice) {
+  partner <- vapply(slice$means, function(mean) c(mean$footing$partner, NA)[1], 1)
+  paste0("its mean is that of ", view$labels$model[partner], " plus their gap where both ran")
+}
+
 # "best" beats every other model, "behind" is beaten by one, and "contender" is neither.
-standings <- function(cells, known, pairs, direction) {
-  if (is.null(pairs)) {
+standings <- function(view, slice, pairs) {
+  cells <- slice$cells
+  if (length(cells) < 2) {
     return("unranked")
   }
-  verdict <- verdict_of(pairs, direction)
-  winners <- c(pairs$first[verdict == "better"], pairs$second[verdict == "worse"])
-  losers <- c(pairs$second[verdict == "better"], pairs$first[verdict == "worse"])
-  standing <- ifelse(cells %in% losers, "behind", "contender")
-  standing[tabulate(match(winners, cells), length(cells)) == length(cells) - 1] <- "best"
-  replace(standing, !known, "unranked")
+  won <- pairs[pairs$amount %in% slice$amount & verdict_of(pairs, view$direction) == "better", ]
+  standing <- ifelse(cells %in% won$second, "behind", "contender")
+  standing[1][sum(won$leader) == length(cells) - 1] <- "best"
+  replace(standing, view$sums$cells$runs[cells] < 2, "unranked")
 }

@@ -7,6 +7,8 @@
 #' @inheritParams analyze
 #' @param samples,inits,data_share Without `runs`: the numbers of data samples and of runs in each,
 #'   and the share of the variance that comes from the data.
+#' @param seed_share Without `runs`: if given, every sample has the same seeds, which cause this
+#'   share of the training variance.
 #' @param lost The chance that a simulated run is lost.
 #' @param noise `"normal"`, or `"collapse"`, where 5% of runs fall 8 SDs below the rest.
 #' @param replicates The number of cells to simulate, rounded up to whole tables.
@@ -36,26 +38,38 @@ coverage <- function(
   lost = 0,
   noise = "normal",
   replicates = 2000,
-  pooled_tables = 10
+  pooled_tables = 10,
+  shared_inits = TRUE,
+  seed_share = NULL,
+  fold = NULL,
+  test_share = NULL
 ) {
   described <- lengths(list(samples, inits, data_share)) > 0
-  if (if (is.null(runs)) !all(described) else any(described)) {
+  if (if (is.null(runs)) !all(described) else any(described) || !is.null(seed_share)) {
     refuse("Give either a table with its `metrics`, or all of `samples`, `inits` and `data_share`.")
   }
   settings <- list(
     level = check_level(level),
     seed = check_seed(seed),
+    shared_inits = check_flag(shared_inits, "shared_inits"),
     lost = check_number(lost, "lost", 0, 0.9),
     noise = check_choice(noise, "noise", c("normal", "collapse")),
     replicates = check_number(replicates, "replicates", 10, whole = TRUE),
     pooled_tables = check_number(pooled_tables, "pooled_tables", 0, 1e4, whole = TRUE)
   )
   if (is.null(runs)) {
+    if (!is.null(c(fold, test_share))) {
+      refuse("`fold` and `test_share` need a table of the folds' scores.")
+    }
     tidy <- list()
-    designs <- list(described_design(samples, inits, data_share))
-    settings <- c(settings, list(samples = samples, inits = inits, data_share = data_share))
+    designs <- list(described_design(samples, inits, data_share, seed_share, shared_inits))
+    settings <- c(
+      settings,
+      list(samples = samples, inits = inits, data_share = data_share, seed_share = seed_share)
+    )
   } else {
-    study <- open_study(runs, metrics, mget(role_names), scale, TRUE, level, seed)
+    repeats <- list(shared_samples = TRUE, shared_inits = shared_inits, test_share = test_share)
+    study <- open_study(runs, metrics, mget(role_names), scale, level, seed, repeats)
     tidy <- study$tidy
     designs <- Filter(length, lapply(views_of(tidy, study$settings)$views, observed_design))
   }
@@ -66,7 +80,7 @@ coverage <- function(
   if (NROW(table) == 0) {
     refuse("There is nothing to simulate: no cell has, or keeps, repeated runs whose scores vary.")
   }
-  tables <- list(coverage = table, findings = coverage_findings(table, tidy, settings))
+  tables <- list(coverage = table, findings = coverage_findings(table, tidy, settings, designs))
   new_result("coverage", tables, tidy, settings)
 }
 

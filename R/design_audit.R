@@ -9,6 +9,7 @@ design_table <- function(sums, lost, baseline) {
     fewest_runs = least(sums$samples$size),
     most_runs = -least(-sums$samples$size),
     baseline = baseline,
-    note = kind_notes[cells$kind]
+    crossed = cells$crossed,
+    note = cell_notes(cells)
   )
 }

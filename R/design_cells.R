@@ -2,7 +2,14 @@
 #
 # Sums are taken about each cell's `origin`, so a large common offset costs no digits. Within a
 # cell, samples are sorted by their means, so row order and labels cannot affect any result.
-summarise_cells <- function(score, cell, sample, count = max(cell), init = NA) {
+summarise_cells <- function(
+  score,
+  cell,
+  sample,
+  count = max(cell),
+  init = NA,
+  repeats = repeats_of()
+) {
   origin <- least_by(score, cell, count)
   id <- combination(list(cell, sample))
   first <- !duplicated(id)
@@ -26,7 +33,23 @@ summarise_cells <- function(score, cell, sample, count = max(cell), init = NA) {
     init = init,
     residual = residual
   )
-  indexed_sums(cell_sums(samples, count, origin), samples, runs)
+  cells <- cell_sums(samples, count, origin)
+  cells$overlap <- repeats$overlap * (cells$samples > 1)
+  cells$seed_overlap <- repeats$seed_overlap * (cells$kind == "split")
+  sums <- with_seed_sums(indexed_sums(cells, samples, runs), repeats$shared_inits)
+  c(sums, list(repeats = repeats))
+}
+
+# What repeats in a design, beyond what its labels show. Where the samples are folds, `overlap` is
+# their test rows over their training rows. Without a column for the repetition, a seed may have
+# split the data anew, and the runs of one fold then overlap like folds.
+repeats_of <- function(shared_inits = FALSE, test_share = NULL, repetitions = FALSE) {
+  overlap <- overlap_of(test_share)
+  list(
+    shared_inits = shared_inits,
+    overlap = overlap,
+    seed_overlap = overlap * (shared_inits && !repetitions)
+  )
 }
 
 # The same for some of the cells, which are numbered anew.
@@ -76,7 +99,10 @@ cell_sums <- function(samples, count, origin) {
     msb = total(samples$size * (samples$offset - weighted[samples$cell])^2) / (n_samples - 1),
     n0 = (runs - total(samples$size^2) / runs) / (n_samples - 1),
     harmonic = n_samples / total(1 / samples$size),
-    kind = cell_kind(n_samples, runs, ssw, spread)
+    kind = cell_kind(n_samples, runs, ssw, spread),
+    overlap = 0,
+    seed_overlap = 0,
+    nested_seeds
   )
   sizes <- size_classes(samples, count)
   cells[names(sizes)] <- sizes

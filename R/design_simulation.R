@@ -1,5 +1,6 @@
-# A design: each cell's labels and true variances, and each sample's cell and size.
-described_design <- function(samples, inits, data_share) {
+# A design: each cell's labels and true variances, and each sample's cell and size. Where seeds
+# repeat, `init` numbers each run's seed within its cell, and they cause `seed_share` of var_train.
+described_design <- function(samples, inits, data_share, seed_share = NULL, shared_inits = TRUE) {
   check_number(samples, "samples", 2, 1000, whole = TRUE)
   check_number(inits, "inits", 2, 1000, whole = TRUE)
   check_number(data_share, "data_share", 0, 0.9999)
@@ -11,7 +12,10 @@ described_design <- function(samples, inits, data_share) {
     var_data = data_share,
     var_train = 1 - data_share,
     cell = rep(1L, samples),
-    size = rep(inits, samples)
+    size = rep(inits, samples),
+    init = if (!is.null(seed_share)) rep(seq_len(inits), samples),
+    seed_share = if (!is.null(seed_share)) check_number(seed_share, "seed_share", 0, 0.9999),
+    repeats = repeats_of(shared_inits)
   )
 }
 
@@ -25,6 +29,11 @@ observed_design <- function(view) {
   variance <- function(quantity) replace(truth[, quantity, 1], is.na(truth[, quantity, 1]), 0)
   samples <- view$sums$samples[view$sums$samples$cell %in% usable, ]
   kind <- cells$kind[usable]
+  runs <- view$sums$runs[view$sums$runs$cell %in% usable, ]
+  runs <- runs[order(runs$sample), ]
+  crossed <- cells$crossed[usable]
+  seeds <- seed_variances(cells[usable, ], 0.05)
+  seed <- ifelse(cells$crossed[runs$cell], runs$seed, -seq_len(nrow(runs)))
   list(
     group = view$group,
     metric = view$metric,
@@ -33,7 +42,12 @@ observed_design <- function(view) {
     var_data = variance("var_data"),
     var_train = ifelse(kind == "unrepeated", variance("var_total"), variance("var_train")),
     cell = match(samples$cell, usable),
-    size = samples$size
+    size = samples$size,
+    init = if (any(crossed)) {
+      ave(seed, runs$cell, FUN = function(seeds) match(seeds, unique(seeds)))
+    },
+    seed_share = ifelse(crossed, seeds$seed[, 1] / (seeds$seed[, 1] + seeds$residual[, 1]), 0),
+    repeats = view$sums$repeats
   )
 }
 
@@ -52,11 +66,31 @@ simulate_design <- function(design, tables, lost = 0, noise = "normal") {
   cell <- original + count * by_column(seq_len(tables) - 1, length(design$cell))
   effect <- sqrt(design$var_data[original]) * rnorm(length(cell))
   sample <- rep(seq_along(cell), rep(design$size, tables))
-  score <- effect[sample] +
-    sqrt(design$var_train[original[sample]]) * draw_noise(length(sample), noise)
+  run_cell <- original[sample]
+  training <- draw_noise(length(sample), noise)
+  init <- seq_along(sample)
+  if (!is.null(design$init)) {
+    init <- rep(design$init, tables)
+    seed <- combination(list(cell[sample], init))
+    share <- design$seed_share[run_cell]
+    training <- sqrt(1 - share) * training + sqrt(share) * rnorm(max(seed))[seed]
+  }
+  score <- effect[sample] + sqrt(design$var_train[run_cell]) * training
+  repeats <- if (is.null(design$repeats)) repeats_of() else design$repeats
+  if (repeats$overlap > 0) {
+    # The luck of the one data set, which all its folds share.
+    luck <- sqrt(repeats$overlap * (design$var_data + design$var_train)) * rnorm(count * tables)
+    score <- score + luck[cell[sample]] * (tabulate(design$cell)[run_cell] > 1)
+  }
   kept <- runif(length(sample)) >= lost
-  # Each run's noise is new, so no two runs share an initialisation.
-  summarise_cells(score[kept], cell[sample][kept], sample[kept], count * tables, which(kept))
+  summarise_cells(
+    score[kept],
+    cell[sample][kept],
+    sample[kept],
+    count * tables,
+    init[kept],
+    repeats
+  )
 }
 
 true_values <- function(design) {

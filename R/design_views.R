@@ -29,8 +29,14 @@ new_view <- function(runs, score, metric, tidy, settings) {
   cell <- order(sorted)[cell]
   kept <- is.finite(score)
   scale <- settings$scale[[metric]]
+  direction <- c(settings$directions, directions_of(metric, NULL, NULL))[[metric]]
+  repeats <- repeats_of(
+    settings$shared_inits,
+    tidy$test_share[runs$group[1]],
+    repetitions = !is.null(tidy$columns$sample)
+  )
   view <- c(
-    settings[setdiff(names(settings), c("scale", "margin", "target"))],
+    settings[setdiff(names(settings), c("scale", "margin", "target", "directions"))],
     list(
       group = runs$group[1],
       metric = metric,
@@ -38,7 +44,8 @@ new_view <- function(runs, score, metric, tidy, settings) {
       margin = settings$margin[[metric]],
       target = settings$target[[metric]],
       label = if (is.null(scale)) metric else paste0(scale, "(", metric, ")"),
-      direction = if (metric %in% settings$lower_is_better) -1 else 1,
+      direction = direction$sign,
+      direction_source = direction$source,
       labels = labels[sorted, ],
       amounts = tidy$amounts,
       amount_column = tidy$columns$amount,
@@ -50,11 +57,12 @@ new_view <- function(runs, score, metric, tidy, settings) {
         cell[kept],
         runs$sample[kept],
         nrow(labels),
-        runs$init[kept]
+        runs$init[kept],
+        repeats
       )
     )
   )
-  view$units <- unit_blocks(view$sums, settings$shared_samples)
+  view$means <- cell_means(view$sums, settings$shared_samples, settings$shared_inits)
   view$slices <- slices_of(view)
   view
 }

@@ -81,7 +81,7 @@ outlier_tables <- function(sums, runs, level) {
   without <- function(from, dropped) {
     kept <- from$runs[!dropped, ]
     sample <- from$samples$label[kept$sample]
-    summarise_cells(kept$score, kept$cell, sample, nrow(from$cells), kept$init)
+    summarise_cells(kept$score, kept$cell, sample, nrow(from$cells), kept$init, from$repeats)
   }
   resolution <- score_resolution(sums$runs$score)
   run_outliers <- outlying_runs(sums, resolution)
@@ -110,7 +110,11 @@ outlier_tables <- function(sums, runs, level) {
     return(NULL)
   }
   moment <- function(from) {
-    limits_table(moment_limits(from$cells, (1 - level) / 2), level)
+    tail <- (1 - level) / 2
+    limits_table(
+      on_folds(list(limits = moment_limits(from$cells, tail)), from$cells, tail)$limits,
+      level
+    )
   }
   trimmed <- moment(without(trimmed_sums, trimmed_sums$runs$sample %in% sample_outliers$id))
   trimmed$with_all <- moment(sums)$estimate

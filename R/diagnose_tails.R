@@ -52,6 +52,7 @@ tail_check <- function(sums) {
     kurtosis = observed,
     kurtosis_limit = limit,
     heavy_tails = heavy,
-    widened = heavy & units >= 5
+    # A bootstrap over folds would take them to be independent.
+    widened = heavy & units >= 5 & sums$cells$overlap == 0
   )
 }

@@ -7,19 +7,26 @@ bayes_estimator <- list(
 )
 
 bayes_limits <- function(cells, tail) {
-  limits_by_kind(cells, tail, bayes_estimates, posterior_median = TRUE)
+  crossed <- function(rows) crossed_bayes_estimates(cell_rows(cells, rows), tail)
+  limits_by_kind(cells, tail, bayes_estimates, crossed, posterior_median = TRUE)
 }
 
 bayes_draws <- function(cells) {
   draws <- draws_array(nrow(cells))
   for (row in which(cells$runs > 1)) {
-    draw <- if (cells$kind[row] == "split") posterior_draws else unsplit_draws
+    draw <- if (cells$crossed[row]) {
+      crossed_posterior_draws
+    } else if (cells$kind[row] == "split") {
+      posterior_draws
+    } else {
+      unsplit_draws
+    }
     draws[, row, ] <- draw(cell_rows(cells, row), nrow(draws))
   }
   draws
 }
 
-# The exact posterior of a split cell. Priors: flat on the mean, 1 / var_train, and
+# The exact posterior of a nested cell. Priors: flat on the mean, 1 / var_train, and
 # u^-1 (1 - u)^-1/2 with u = 1 / (1 + k r). Given r the rest is conjugate, so every quantile
 # comes from a one-dimensional integral over log(k r), with no Monte Carlo error.
 bayes_estimates <- function(cells, tail) {
@@ -37,8 +44,9 @@ bayes_estimates <- function(cells, tail) {
 
 # A posterior interval never holds 0 itself, so it could never cover a data variance of 0.
 allow_zero <- function(limits, cells, tail) {
-  critical <- qf(1 - tail, cells$samples - 1, cells$runs - cells$samples)
-  limits[cells$msb / cells$msw < critical, c("var_data", "data_share"), "lower"] <- 0
+  test <- data_f_test(cells)
+  critical <- qf(1 - tail, test$df_between, test$df_noise)
+  limits[test$f < critical, c("var_data", "data_share"), "lower"] <- 0
   limits
 }
 
@@ -113,8 +121,13 @@ posterior_draws <- function(cell, count) {
 # All five quantities from draws of the two variances, which have a row for each cell.
 complete_draws <- function(cells, var_train, var_data) {
   at <- marginal(cells, var_data / var_train)
+  mean <- cells$mean + at$shift + sqrt(var_train / at$weight) * rnorm(length(var_train))
+  all_quantities(mean, var_train, var_data)
+}
+
+all_quantities <- function(mean, var_train, var_data) {
   list(
-    mean = cells$mean + at$shift + sqrt(var_train / at$weight) * rnorm(length(var_train)),
+    mean = mean,
     var_data = var_data,
     var_train = var_train,
     var_total = var_data + var_train,

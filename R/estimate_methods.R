@@ -50,5 +50,5 @@ fit_estimator <- function(estimator, input) {
   if (NROW(fit$limits) != nrow(input$labels)) {
     stop("An estimator must give limits for every cell, even one without runs.", call. = FALSE)
   }
-  fit
+  on_folds(fit, input$sums$cells, input$tail)
 }

@@ -19,9 +19,13 @@ moment_estimator <- list(
   }
 )
 
-moment_limits <- function(cells, tail) limits_by_kind(cells, tail, moment_estimates)
+moment_limits <- function(cells, tail) {
+  limits_by_kind(cells, tail, moment_estimates, function(rows) {
+    crossed_moment_estimates(cell_rows(cells, rows), tail)
+  })
+}
 
-# ANOVA estimates for split cells. `tail` is the probability outside each limit.
+# ANOVA estimates for split cells with nested seeds. `tail` is the probability outside each limit.
 moment_estimates <- function(cells, tail) {
   df_between <- cells$samples - 1
   df_within <- cells$runs - cells$samples
@@ -39,10 +43,13 @@ moment_estimates <- function(cells, tail) {
     var_train = chi_square_interval(cells$msw, df_within, tail),
     var_data = cbind(
       var_data,
-      pmax(0, mls_difference(between, df_between, noise, df_within, tail)),
-      pmax(0, mls_difference(floored, df_between, noise, df_within, 1 - tail))
+      pmax(0, mls_difference(df_between, df_within, tail)(between, noise)),
+      pmax(0, mls_difference(df_between, df_within, 1 - tail)(floored, noise))
     ),
-    var_total = cbind(var_total, mls_sum(between, df_between, cells$msw - noise, df_within, tail)),
+    var_total = cbind(
+      var_total,
+      mls_sum(cbind(between, cells$msw - noise), cbind(df_between, df_within), tail)
+    ),
     data_share = cbind(
       var_data / var_total,
       share_from_f(between / noise / f_high, cells$harmonic),
@@ -53,22 +60,22 @@ moment_estimates <- function(cells, tail) {
 
 share_from_f <- function(f, size) share_of(pmax(0, f - 1) / size)
 
-# The modified large-sample limit, with probability `p` below it, for the difference of two
-# mean squares' expectations (Ting et al. 1990).
-mls_difference <- function(first, df_first, second, df_second, p) {
+# The modified large-sample limit, with probability `p` below it, for one mean square's expectation
+# less those of one or more others (Ting et al. 1990), as a function of the mean squares.
+mls_difference <- function(df_first, df_others, p) {
   a <- df_first / qchisq(1 - p, df_first) - 1
-  b <- df_second / qchisq(p, df_second) - 1
-  f <- qf(1 - p, df_first, df_second)
+  b <- df_others / qchisq(p, df_others) - 1
+  f <- qf(1 - p, df_first, df_others)
   cross <- ((f - 1)^2 - (a * f)^2 - b^2) / f
-  spread <- (a * first)^2 + (b * second)^2 + cross * first * second
-  first - second + sign(p - 0.5) * sqrt(pmax(0, spread))
+  function(first, others) {
+    others <- as.matrix(others)
+    spread <- (a * first)^2 + rowSums((b * others)^2 + cross * first * others)
+    first - rowSums(others) + sign(p - 0.5) * sqrt(pmax(0, spread))
+  }
 }
 
-# Both modified large-sample limits for their sum (Burdick and Graybill 1992).
-mls_sum <- function(first, df_first, second, df_second, tail) {
-  reach <- function(variance, df) {
-    chi_square_interval(variance, df, tail)[, -1, drop = FALSE] - variance
-  }
-  half <- sqrt(reach(first, df_first)^2 + reach(second, df_second)^2)
-  first + second + cbind(-half[, 1], half[, 2])
+# Both modified large-sample limits for the sum of a row of them (Burdick and Graybill 1992).
+mls_sum <- function(squares, df, tail) {
+  reach <- function(p) sqrt(rowSums((squares * (df / qchisq(p, df) - 1))^2))
+  rowSums(squares) + cbind(-reach(1 - tail), reach(tail))
 }

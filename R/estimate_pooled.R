@@ -8,14 +8,15 @@ fewest_pooled_cells <- 4
 # The `bayes_pooled` method: limits, draws and a note for every cell, and the fit's diagnostics.
 pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   fit <- list(limits = interval_array(nrow(cells)), notes = rep("not pooled", nrow(cells)))
-  split <- which(cells$kind == "split")
+  split <- which(cells$kind == "split" & cells$overlap == 0)
   if (length(split) < fewest_pooled_cells) {
     fit$notes[split] <- paste("too few cells to pool: it takes", fewest_pooled_cells)
     return(fit)
   }
   # Sampling cells in an order set by their scores keeps row order and labels out of the result.
   rows <- split[order(signif(cells$msw[split] / max(cells$msw[split]), 6), cells$mean[split])]
-  pool <- cell_rows(cells, rows)
+  observed <- cell_rows(cells, rows)
+  pool <- without_seed_effects(observed)
   models <- unique(labels$model[rows])
   terms <- regression_terms(
     match(labels$model[rows], models),
@@ -33,9 +34,10 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   run$draws[,, log_sds, ] <- run$draws[,, log_sds, ] + centre$train
   posterior <- unpack_pooled(run$draws, terms)
   draws <- complete_draws(pool, exp(2 * posterior$train$log_sd), exp(2 * posterior$data$log_sd))
+  draws <- with_seed_effects(draws, observed)
   tail <- (1 - level) / 2
   limits <- do.call(interval_array, c(length(rows), lapply(draws, row_quantiles, tail)))
-  fit$limits[rows, , ] <- allow_zero(limits, pool, tail)
+  fit$limits[rows, , ] <- allow_zero(limits, observed, tail)
   fit$draws <- function() {
     all_draws <- draws_array(nrow(cells))
     all_draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)

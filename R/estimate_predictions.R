@@ -1,13 +1,32 @@
-# Where one more run, on a new sample, should fall: Satterthwaite's t interval.
+# Where one more run, with a new sample and a new seed, should fall: Satterthwaite's t interval.
 predictions_table <- function(cells, level) {
   scatter <- unsplit_scatter(cells)
-  between <- scatter$variance * (1 + 1 / scatter$count)
-  noise <- unaveraged_noise(cells)
-  df <- (between + noise)^2 /
-    (between^2 / scatter$df + noise^2 / pmax(1, cells$runs - cells$samples))
-  limits <- t_interval(cells$mean, sqrt(between + noise), df, (1 - level) / 2)
+  # With crossed seeds, the mean's own error gains seed_in_mean var_seed.
+  seeds <- training_parts(
+    cells,
+    1 - cells$seed_in_between + cells$seed_in_mean,
+    1 - 1 / cells$harmonic
+  )
+  nested <- !cells$crossed
+  seeds$value[nested, ] <- cbind(0, unaveraged_noise(cells))[nested, ]
+  seeds$df[nested, ] <- pmax(1, cells$runs - cells$samples)[nested]
+  parts <- list(
+    value = cbind(scatter$variance * (1 + 1 / scatter$count + cells$overlap), seeds$value),
+    df = cbind(scatter$df, seeds$df)
+  )
+  limits <- t_interval(
+    cells$mean,
+    sqrt(rowSums(parts$value)),
+    satterthwaite_df(parts),
+    (1 - level) / 2
+  )
   note <- replace(kind_notes[cells$kind], cells$kind %in% c("unrepeated", "tied"), NA)
   note[cells$kind == "fixed"] <- "for another run on the same data"
+  note <- add_note(
+    note,
+    cells$overlap > 0 & !is.na(limits[, 2]),
+    "for a test set as large as a fold"
+  )
   table_of(
     cell = seq_len(nrow(cells)),
     estimate = limits[, 1],

@@ -2,13 +2,20 @@ reml_estimator <- list(
   cellwise = TRUE,
   fit = function(input) {
     cells <- input$sums$cells
-    limits <- limits_by_kind(cells, input$tail, reml_estimates)
+    limits <- limits_by_kind(cells, input$tail, reml_estimates, function(rows) {
+      crossed_reml_estimates(input$sums, rows, input$tail)
+    })
     notes <- data_variance_notes(cells, limits[,, "estimate"] == 0, "at the boundary of 0")
+    notes <- add_note(
+      notes,
+      cells$crossed & is.na(limits[,, "estimate"]),
+      "samples and seeds are paired too irregularly: lmer_fits() has the fit"
+    )
     list(limits = limits, notes = notes)
   }
 )
 
-# What lme4 gives for `y ~ 1 + (1 | sample)` in each split cell: REML estimates, and the ML
+# What lme4 gives for `y ~ 1 + (1 | sample)` in each nested cell: REML estimates, and the ML
 # profile intervals of its confint(). Both need only the cell's sums. All searches are over
 # t = log(1 + k r), which is 0 at the boundary and evenly scaled above it.
 reml_estimates <- function(cells, tail) {

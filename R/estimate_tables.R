@@ -25,7 +25,7 @@ estimates_table <- function(fits, input, scale) {
 method_rows <- function(fit, method, input) {
   table <- limits_table(fit$limits, input$level)
   by_row <- function(values) c(t(matrix(values, nrow(fit$limits), length(quantities))))
-  note <- by_row(kind_notes[input$sums$cells$kind])
+  note <- by_row(cell_notes(input$sums$cells))
   if (!is.null(fit$notes)) {
     note <- add_note(note, !logical(length(note)), by_row(fit$notes))
   }
@@ -36,7 +36,7 @@ method_rows <- function(fit, method, input) {
     by_row(ifelse(
       input$tails$widened,
       "heavy tails: may be too narrow, see the moment interval",
-      "heavy tails: may be too narrow, with too few samples for a bootstrap"
+      "heavy tails: may be too narrow, with too few independent samples for a bootstrap"
     ))
   )
   table_of(table, method = method, note = note)

@@ -31,15 +31,18 @@ spread_over_quantities <- function(cells, mean, variance) {
   values
 }
 
-# Limits for all cells, from a method that knows only split ones.
-limits_by_kind <- function(cells, tail, split_estimates, posterior_median = FALSE) {
-  split <- cells$kind == "split"
+# Limits for all cells, from a method that knows only split ones: `nested` takes such cells, and
+# `crossed` the numbers of those whose seeds are crossed.
+limits_by_kind <- function(cells, tail, nested, crossed, posterior_median = FALSE) {
+  estimates <- list(
+    unsplit = function(rows) unsplit_estimates(cell_rows(cells, rows), tail, posterior_median),
+    nested = function(rows) nested(cell_rows(cells, rows), tail),
+    crossed = crossed
+  )
+  kind <- 1 + (cells$kind == "split") + cells$crossed
   limits <- interval_array(nrow(cells))
-  if (any(split)) {
-    limits[split, , ] <- split_estimates(cell_rows(cells, split), tail)
-  }
-  if (!all(split)) {
-    limits[!split, , ] <- unsplit_estimates(cell_rows(cells, !split), tail, posterior_median)
+  for (present in unique(kind)) {
+    limits[kind == present, , ] <- estimates[[present]](which(kind == present))
   }
   limits
 }
@@ -71,3 +74,11 @@ kind_notes <- c(
   lone = "a single run: no variance or interval can be given",
   empty = "every run was lost"
 )
+
+cell_notes <- function(cells) {
+  replace(
+    kind_notes[cells$kind],
+    cells$overlap > 0 & cells$kind != "constant",
+    "folds overlap: the mean has the corrected t, and data variance is not estimable"
+  )
+}

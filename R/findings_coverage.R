@@ -1,6 +1,6 @@
 # Sentences about a coverage simulation.
 
-coverage_findings <- function(table, tidy, settings) {
+coverage_findings <- function(table, tidy, settings, designs) {
   design <- if (is.null(tidy$input)) {
     glue(
       "{settings$samples} samples with {settings$inits} runs each and a data share of ",
@@ -9,15 +9,29 @@ coverage_findings <- function(table, tidy, settings) {
   } else {
     "the table's own cells, with their estimated variances as the truth"
   }
+  seeds <- if (!is.null(settings$seed_share)) {
+    glue(
+      "; the same seeds in every sample, which cause {level_percent(settings$seed_share)} of the ",
+      "training variance{if (!settings$shared_inits) ' but are analysed as if they were fresh'}"
+    )
+  } else if (any(lengths(lapply(designs, `[[`, "init")) > 0)) {
+    "; seeds that repeat across samples, as in the table"
+  }
   noise <- if (settings$noise == "normal") "normal noise" else "5% of runs collapse"
   lost <- if (settings$lost > 0) glue("; {level_percent(settings$lost)} of runs lost")
   overall <- findings_table(list(
     design = glue(
-      "Simulated: {design}; {noise}{lost}. A method falls short when its coverage is clearly ",
-      "more than 3 points below {level_percent(settings$level)}."
+      "Simulated: {design}{seeds}; {noise}{lost}. A method falls short when its coverage is ",
+      "clearly more than 3 points below {level_percent(settings$level)}."
     ),
     caution = c(
       tidy$notes,
+      if (any(tidy$test_share > 0)) {
+        paste(
+          "Folds are simulated with the correlation that the corrected t assumes. Their true",
+          "correlation depends on the learner, so this does not test that assumption."
+        )
+      },
       if (any(table$left_out > 0)) {
         glue("Left out: {counted(max(table$left_out), 'simulated cell')} that lost too many runs.")
       }

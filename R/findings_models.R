@@ -10,7 +10,8 @@ view_findings <- function(tables, pairs, view) {
   findings_table(list(
     winner = c(
       winner_sentence(ranks, tables$headline, pairs, view),
-      lead_sentence(tables$ranks, focus, view)
+      lead_sentence(tables$ranks, focus, view),
+      footing_sentence(ranks, tables$headline, view)
     ),
     single_run = single_run_sentence(ranks, view),
     variance = variance[seq_along(variance) == 1],
@@ -64,7 +65,41 @@ winner_sentence <- function(ranks, headline, pairs, view) {
   } else {
     no_winner_text(ranks, mean, leader_pairs, view)
   }
-  opening(leader$amount, view$amount_column, rest, named = leader$standing == "best")
+  paste(
+    c(
+      opening(leader$amount, view$amount_column, rest, named = leader$standing == "best"),
+      if (nrow(view$labels) > 1) {
+        direction_sentence(view$direction, view$direction_source)
+      }
+    ),
+    collapse = " "
+  )
+}
+
+direction_sentence <- function(direction, source) {
+  side <- if (direction > 0) "Higher" else "Lower"
+  switch(
+    source,
+    given = glue("{side} is better."),
+    named = glue("{side} is better, going by the metric's name."),
+    assumed = glue("{side} is better, by default: the metric's name does not say.")
+  )
+}
+
+# Where a model lacks runs that others have, its own mean is not the one that it is ranked by.
+footing_sentence <- function(ranks, headline, view) {
+  slice <- Find(function(slice) slice$amount %in% ranks$amount[1], view$slices)
+  tied <- ranks[is_tied(slice$means), ]
+  if (nrow(tied) > 0) {
+    raw <- headline[headline$cell == tied$cell[1] & headline$quantity == "mean", ]
+    means <- to_precision(c(tied$mean[1], raw$estimate), raw$upper - raw$estimate)
+    unit <- unit_nouns(view$sums$cells[tied$cell[1], ], slice$means[is_tied(slice$means)][1])
+    glue(
+      "{listing(tied$model, most = 3)} {if (nrow(tied) == 1) 'lacks' else 'lack'} {unit}s that ",
+      "others have, so models are compared on those that they share. That puts {tied$model[1]} ",
+      "at {means[1]}, where its own runs average {means[2]}."
+    )
+  }
 }
 
 no_winner_text <- function(ranks, mean, leader_pairs, view) {
@@ -78,10 +113,13 @@ no_winner_text <- function(ranks, mean, leader_pairs, view) {
     glue(", but cannot be told from {listing(close, 'or', most = 3)}")
   }
   unranked <- if (length(lone) > 0) glue(" A single run cannot be ranked: {listing(lone)}.")
-  glue(
-    "there is no clear winner. ",
-    "{ranks$model[1]} has the {joint}{best} mean, {mean}{caveat}.{unranked}"
-  )
+  raw <- view$direction * view$sums$cells$mean[ranks$cell]
+  first <- if (raw[1] < max(raw) && ranks$rank[which.max(raw)] > 1) {
+    glue("comes {joint}first, with a mean of {mean}")
+  } else {
+    glue("has the {joint}{best} mean, {mean}")
+  }
+  glue("there is no clear winner. {ranks$model[1]} {first}{caveat}.{unranked}")
 }
 
 lead_sentence <- function(ranks, focus, view) {
@@ -119,7 +157,10 @@ single_run_sentence <- function(ranks, view) {
 
 next_run_sentence <- function(row, view) {
   if (!is.na(row$lower)) {
-    glue("The next run of {cell_name(row, view$amount_column)} should score {with_interval(row)}.")
+    run <- if (view$sums$cells$overlap[row$cell] > 0) "fold" else "run"
+    glue(
+      "The next {run} of {cell_name(row, view$amount_column)} should score {with_interval(row)}."
+    )
   }
 }
 

@@ -4,7 +4,7 @@ study_findings <- function(tables, tidy, opened) {
   groups <- group_names(tidy$groups)
   findings_table(list(
     design = paste(
-      design_sentence(tidy),
+      design_sentence(tidy, any(tables$design$crossed)),
       "Brackets hold",
       level_percent(opened$views[[1]]$level),
       "intervals."
@@ -12,6 +12,8 @@ study_findings <- function(tables, tidy, opened) {
     audit = c(
       roles_sentence(tidy$columns),
       sharing_sentence(opened$views),
+      seeds_sentences(opened$views),
+      folds_sentence(opened$views),
       baseline_sentence(tables$design),
       absent_sentences(tidy$runs, groups),
       skipped_sentences(opened$skipped, groups),
@@ -24,7 +26,8 @@ study_findings <- function(tables, tidy, opened) {
       lost_sentence(tables$design),
       tails_sentence(tables$checks),
       outlier_sentence(tables$outliers),
-      seed_sentence(tables$checks, groups),
+      seed_sentence(tables$checks[!tables$design$crossed, ], groups),
+      seed_cautions(opened$views),
       bounds_sentence(tables$predictions, opened$views),
       spelling_sentence(tidy$runs$model),
       convergence_sentence(tables)
@@ -32,13 +35,15 @@ study_findings <- function(tables, tidy, opened) {
   ))
 }
 
-design_sentence <- function(tidy) {
+design_sentence <- function(tidy, crossed) {
   runs <- tidy$runs
   cell <- combination(runs[c("group", "model", "amount")])
   sample <- combination(list(cell, runs$sample))
   first <- !duplicated(sample)
   samples <- tabulate(cell[first])
   sampled <- samples > 1
+  folds <- any(tidy$test_share > 0)
+  units <- if (folds) "cross-validation folds" else "data samples"
   sizes <- tabulate(sample)[sampled[cell[first]]]
   paste0(
     glue("{counted(nrow(runs), 'run')} of {counted(length(unique(runs$model)), 'model')}"),
@@ -49,10 +54,12 @@ design_sentence <- function(tidy) {
     if (any(sampled)) {
       paste0(
         glue(
-          ". A cell (one model at one amount) has {span_of(samples[sampled])} data samples with ",
+          ". A cell (one model at one amount) has {span_of(samples[sampled])} {units} with ",
           "{span_of(sizes)}"
         ),
-        if (max(sizes) > 1) " runs each" else " run each"
+        if (max(sizes) > 1) " runs each" else " run each",
+        if (crossed) ", whose seeds repeat",
+        if (folds) paste0("; a fold tests on ", test_share_text(tidy$test_share), " of the data")
       )
     } else {
       ", on fixed training data"
@@ -65,7 +72,8 @@ roles_sentence <- function(columns) {
   meaning <- c(
     model = "the model",
     amount = "the amount of data",
-    sample = "the data sample",
+    sample = if (is.null(columns$fold)) "the data sample" else "the repetition",
+    fold = "the fold",
     init = "the initialisation"
   )
   given <- intersect(names(meaning), names(columns))
@@ -75,8 +83,7 @@ roles_sentence <- function(columns) {
 sharing_sentence <- function(views) {
   paired <- unlist(lapply(views, function(view) {
     lapply(view$slices, function(slice) {
-      block <- view$units$block[slice$cells[view$sums$cells$samples[slice$cells] > 1]]
-      if (length(block) > 1) block %in% block[duplicated(block)]
+      shares_block(view$means[slice$cells[view$sums$cells$samples[slice$cells] > 1]])
     })
   }))
   if (length(paired) == 0) {
@@ -89,6 +96,79 @@ sharing_sentence <- function(views) {
     if (all(paired)) "Models" else "Some models",
     "have equal sample labels. These are taken to be the same data, and their contrasts are paired."
   )
+}
+
+shares_block <- function(means) {
+  block <- vapply(means, function(mean) block_name(mean$terms[[1]]), "")
+  if (length(block) > 1) block %in% block[duplicated(block)]
+}
+
+in_any_cell <- function(views, test) {
+  any(vapply(views, function(view) any(test(view$sums$cells)), TRUE))
+}
+
+seeds_sentences <- function(views) {
+  paired <- unlist(lapply(views, function(view) {
+    lapply(view$slices, function(slice) {
+      shares_block(view$means[slice$cells[view$sums$cells$samples[slice$cells] == 1]])
+    })
+  }))
+  sentences <- c(
+    if (in_any_cell(views, function(cells) cells$crossed)) {
+      paste(
+        "Initialisation labels repeat across samples, and are taken to be the same seeds. What a",
+        "seed does in every sample is training variance, and only more seeds average it out."
+      )
+    },
+    if (any(paired)) {
+      "Models on fixed data have equal initialisation labels, and are paired by seed."
+    }
+  )
+  if (length(sentences) > 0) {
+    paste(
+      c(sentences, "If the labels only count the runs, ask for separate inits."),
+      collapse = " "
+    )
+  } else if (!views[[1]]$shared_inits) {
+    "Initialisation labels are taken only to count the runs: every run had a fresh seed."
+  }
+}
+
+seed_cautions <- function(views) {
+  c(
+    if (in_any_cell(views, function(cells) cells$crossed & cells$df_seed == 1)) {
+      "With only 2 seeds, their effect is barely known: intervals can be too narrow. Use 3 or more."
+    },
+    if (
+      views[[1]]$shared_inits &&
+        in_any_cell(views, function(cells) {
+          cells$repeated_seeds & !cells$crossed & cells$kind %in% c("split", "unrepeated")
+        })
+    ) {
+      paste(
+        "Some cells repeat a seed across samples, but have too few runs to measure its effect.",
+        "Their intervals hold for the seeds that were used."
+      )
+    }
+  )
+}
+
+test_share_text <- function(shares) {
+  paste(level_percent(unique(signif(range(shares), 3))), collapse = " to ")
+}
+
+folds_sentence <- function(views) {
+  if (in_any_cell(views, function(cells) cells$overlap > 0)) {
+    paste0(
+      "The training sets of folds overlap, so means and contrasts have the corrected t test.",
+      if (in_any_cell(views, function(cells) cells$seed_overlap > 0)) {
+        paste(
+          " A seed may have split the data anew, and the intervals allow for that. If it did, name",
+          "its column as the sample."
+        )
+      }
+    )
+  }
 }
 
 baseline_sentence <- function(design) {
@@ -138,7 +218,7 @@ kind_sentences <- function(design) {
 }
 
 pool_sentence <- function(views) {
-  if (any(vapply(views, function(view) any(view$sums$cells$samples > 1), TRUE))) {
+  if (in_any_cell(views, function(cells) cells$samples > 1 & cells$overlap == 0)) {
     paste(
       "Samples drawn from one small pool overlap. Intervals then hold for that pool, and are too",
       "narrow for data from outside it."
@@ -164,8 +244,8 @@ tails_sentence <- function(checks) {
     glue(
       "Residuals have heavy tails in {whole_number(sum(checks$heavy_tails))} of ",
       "{counted(tested, 'check')} (one for each cell and metric), where chance alone gives ",
-      "5%. Intervals there are widened by a bootstrap, given at least 5 samples, or 5 runs on ",
-      "fixed data."
+      "5%. Intervals there are widened by a bootstrap, given at least 5 independent samples, or ",
+      "5 runs on fixed data."
     )
   }
 }
@@ -197,9 +277,8 @@ seed_sentence <- function(checks, groups) {
     where <- paste0(checks$metric, if (length(groups) > 0) paste(" in", groups[checks$group]))
     glue(
       "Initialisation labels repeat across samples and have a consistent effect on ",
-      "{listing(unique(where[found]))}. The model takes them to be fresh in each sample, so ",
-      "data variance is understated and the means' intervals hold for these initialisations ",
-      "only."
+      "{listing(unique(where[found]))}. They were said only to count the runs, so ",
+      "data variance is understated, and means and contrasts hold for these seeds only."
     )
   }
 }

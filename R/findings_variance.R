@@ -38,8 +38,15 @@ scatter_sentence <- function(cell, headline, view) {
   the_sd <- if (nrow(view$labels) > 1) paste0("For ", name, ", the SD") else "The SD"
   sd <- function(quantity) with_interval(rows[rows$quantity == quantity, ], sqrt)
   ending <- if (any(rows$widened)) ", widened for heavy tails." else "."
+  kind <- view$sums$cells$kind[cell]
+  if (view$sums$cells$overlap[cell] > 0 && kind != "constant") {
+    return(paste0(
+      if (kind == "split") glue("{the_sd} among runs of one fold is {sd('var_train')}{ending} "),
+      "Folds share their data, so they give no data variance."
+    ))
+  }
   switch(
-    view$sums$cells$kind[cell],
+    kind,
     split = glue(
       "{the_sd} is {sd('var_train')} from training and {sd('var_data')} from data{ending}"
     ),
@@ -79,13 +86,14 @@ pooled_sentence <- function(cells, parameters, view) {
   ess <- min(cells$ess, parameters$ess)
   slope <- parameters[parameters$parameter == "slope", ]
   doubling <- each_row(slope, function(row) with_interval(row, function(slope) 2^slope))
+  apart <- if (any(view$sums$cells$crossed)) ", seed effects apart,"
   checks <- c(cells$p_within, cells$p_between)
   conflicts <- cell_name(cells[cells$conflict, ], view$amount_column)
   paste0(
     if (length(doubling) > 0) {
       glue(
-        "Doubling the amount multiplies the training SD by {doubling[1]} and the data SD by ",
-        "{doubling[2]}. "
+        "Doubling the amount multiplies the training SD{apart} by {doubling[1]} and the data SD ",
+        "by {doubling[2]}. "
       )
     },
     if (any(cells$conflict)) {

@@ -57,6 +57,9 @@ check_distinct_rows <- function(runs, table, columns) {
   if (!anyDuplicated(key)) {
     return(invisible())
   }
+  if (!is.null(columns$fold) && is.null(c(columns$init, columns$sample))) {
+    refuse_repeated_folds(table$rows[key == key[anyDuplicated(key)]], table, columns)
+  }
   gain <- vapply(
     label_columns(table, columns),
     function(column) {
@@ -110,8 +113,11 @@ check_spellings <- function(labels) {
     folded <- gsub("\\s+|[.,;:]+$", "", folded)
     for (twin in unique(folded[duplicated(folded)])) {
       alike <- distinct[folded %in% twin]
-      own <- lapply(labels, `[`, labels[[column]] %in% alike)
-      if (max(combination(own[names(own) != column], length(own[[1]]))) == max(combination(own))) {
+      affected <- lapply(labels, `[`, labels[[column]] %in% alike)
+      if (
+        max(combination(affected[names(affected) != column], length(affected[[1]]))) ==
+          max(combination(affected))
+      ) {
         refuse(glue(
           "Column {quoted(column)} holds {listing(quoted(alike))}, which look like one name. ",
           "Spell them alike, or name them further apart."

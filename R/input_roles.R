@@ -1,19 +1,20 @@
-role_names <- c("model", "amount", "sample", "init", "by", "average_over")
+role_names <- c("model", "amount", "sample", "init", "by", "average_over", "fold")
 
 # The user's table, checked and reduced to one row per run.
 #
 # `runs` has the columns group, model, amount, sample and init, NA where a role is missing, and
-# `scores` a vector for each metric. Nothing after this point checks the table again.
-tidy_runs <- function(table, metrics, roles) {
+# `scores` a vector for each metric. With folds, a sample is a split of the data, and `test_share`
+# has an element for each group. Nothing after this point checks the table again.
+tidy_runs <- function(table, metrics, roles, test_share = NULL) {
   table <- open_table(table)
-  columns <- assign_roles(names(table$columns), metrics, roles)
+  columns <- with_folds(assign_roles(names(table$columns), metrics, roles), table)
   table <- drop_extra_rows(
     table,
     label_columns = unlist(columns[names(columns) != "metrics"]),
-    identifiers = c(columns$sample, columns$init, columns$average_over),
+    identifiers = c(columns$sample, columns$fold, columns$init, columns$average_over),
     score_columns = columns$metrics
   )
-  if (is.null(columns$sample) && is.null(columns$init)) {
+  if (is.null(c(columns$sample, columns$fold, columns$init))) {
     refuse_no_replicates(table, columns)
   }
   label <- function(column) {
@@ -35,9 +36,15 @@ tidy_runs <- function(table, metrics, roles) {
     sample = label(columns$sample),
     init = label(columns$init)
   )
+  test_share <- test_shares(test_share, label(columns$fold), runs$sample, runs$group, columns$fold)
   check_design_size(runs, length(columns$metrics))
   check_partly_blank(runs, "amount", c("group", "model"), table, columns)
   check_partly_blank(runs, "sample", c("group", "model", "amount"), table, columns)
+  if (!is.null(columns$fold)) {
+    runs$fold <- label(columns$fold)
+    check_partly_blank(runs, "fold", c("group", "model", "amount"), table, columns)
+    runs$sample <- split_labels(runs$sample, runs$fold)
+  }
   failed <- failed_attempts(runs, scores, table, columns)
   check_distinct_rows(
     if (any(failed)) runs[!failed, ] else runs,
@@ -54,6 +61,7 @@ tidy_runs <- function(table, metrics, roles) {
     groups = lapply(keys, `[`, !duplicated(runs$group)),
     columns = columns,
     amounts = amounts,
+    test_share = test_share,
     notes = c(
       table$notes,
       amount_order_note(amounts, columns$amount),

@@ -1,11 +1,15 @@
+repeat_names <- c("shared_samples", "shared_inits", "test_share")
+
 # Reads the table and the settings that analyze(), plan() and coverage() have in common.
-open_study <- function(runs, metrics, roles, scale, shared_samples, level, seed) {
+open_study <- function(runs, metrics, roles, scale, level, seed, repeats) {
   settings <- list(
     level = check_level(level),
     seed = check_seed(seed),
-    shared_samples = check_flag(shared_samples, "shared_samples")
+    shared_samples = check_flag(repeats$shared_samples, "shared_samples"),
+    shared_inits = check_flag(repeats$shared_inits, "shared_inits")
   )
-  tidy <- tidy_runs(runs, metrics, roles)
+  tidy <- tidy_runs(runs, metrics, roles, repeats$test_share)
+  settings$test_share <- repeats$test_share
   settings$scale <- per_metric(scale, "scale", names(tidy$scores), function(value, name) {
     check_choice(value, name, c("logit", "log"))
   })

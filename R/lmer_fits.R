@@ -1,7 +1,8 @@
 #' The lme4 fit of each cell
 #'
 #' [analyze()] computes its `reml` results from each cell's sums. This function fits the same
-#' model, `score ~ 1 + (1 | sample)`, with [lme4::lmer()], for everything else that a `lmerMod`
+#' model, `score ~ 1 + (1 | sample)` with `+ (1 | init)` where seeds are crossed, by
+#' [lme4::lmer()], for everything else that a `lmerMod`
 #' can do.
 #'
 #' @param fit A result of [analyze()].
@@ -22,17 +23,24 @@ lmer_fits <- function(fit) {
     lapply(attr(fit, "views"), function(view) {
       sums <- view$sums
       unname(Map(
-        function(rows, kind) {
+        function(rows, kind, crossed) {
           if (kind == "split") {
             runs <- table_of(
               score = sums$runs$score[rows],
-              sample = sums$samples$label[sums$runs$sample[rows]]
+              sample = sums$samples$label[sums$runs$sample[rows]],
+              init = if (crossed) sums$runs$seed[rows]
             )
-            lme4::lmer(score ~ 1 + (1 | sample), data = runs, control = control)
+            model <- if (crossed) {
+              score ~ 1 + (1 | sample) + (1 | init)
+            } else {
+              score ~ 1 + (1 | sample)
+            }
+            lme4::lmer(model, data = runs, control = control)
           }
         },
         sums$runs_of,
-        sums$cells$kind
+        sums$cells$kind,
+        sums$cells$crossed
       ))
     })
   )

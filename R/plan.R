@@ -3,7 +3,9 @@
 #' From a pilot table, finds for each amount the numbers of data samples and of initialisations
 #' that cost least while every model's mean gets an interval of the wanted expected width, or
 #' every pair of models shows a given difference with the wanted power. Power is that of the
-#' simultaneous contrasts of [analyze()]. Variances are the pilot's posterior medians.
+#' simultaneous contrasts of [analyze()], over all pairs and amounts. Variances are the pilot's
+#' posterior medians. The design is of the pilot's kind: with the same seeds in every sample if it
+#' has them, and in whole repetitions if it has folds.
 #'
 #' @inheritParams analyze
 #' @param width The wanted full width of each mean's interval.
@@ -33,12 +35,15 @@ plan <- function(
   power = 0.8,
   run_cost = 1,
   sample_cost = 0,
-  min_inits = 1
+  min_inits = 1,
+  shared_inits = TRUE,
+  fold = NULL,
+  test_share = NULL
 ) {
   if (is.null(width) == is.null(difference)) {
     refuse("Give either `width`, for the precision of each mean, or `difference`, for power.")
   }
-  study <- open_study(runs, metrics, mget(role_names), scale, shared_samples, level, seed = 0)
+  study <- open_study(runs, metrics, mget(role_names), scale, level, seed = 0, mget(repeat_names))
   settings <- c(
     study$settings[names(study$settings) != "seed"],
     list(

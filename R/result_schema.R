@@ -20,6 +20,8 @@ result_schema <- local({
   p_value <- c(p_value = "double")
   test_result <- c(statistic = "double", p_value)
   p_adjusted <- c(p_adjusted = "double")
+  p_equivalent <- c(p_equivalent = "double")
+  var_seed <- c(var_seed = "double")
   test <- c(test = "character")
   verdict <- c(verdict = "character")
   target <- c(target = "double")
@@ -40,7 +42,8 @@ result_schema <- local({
     limited_by = "character",
     var_data = "double",
     var_train = "double",
-    note
+    note,
+    var_seed
   )
   list(
     analysis = list(
@@ -54,7 +57,8 @@ result_schema <- local({
         fewest_runs = "integer",
         most_runs = "integer",
         baseline = "logical",
-        note
+        note,
+        crossed = "logical"
       ),
       contrasts = c(
         view,
@@ -65,7 +69,11 @@ result_schema <- local({
         p_adjusted,
         test,
         verdict,
-        note
+        note,
+        bayes_lower = "double",
+        bayes_upper = "double",
+        p_better = "double",
+        p_equivalent
       ),
       named_contrasts = c(
         view,
@@ -98,7 +106,8 @@ result_schema <- local({
         kurtosis = "double",
         kurtosis_limit = "double",
         heavy_tails = "logical",
-        p_seed_effect = "double"
+        p_seed_effect = "double",
+        var_seed
       ),
       residuals = c(view, kind, expected = "double", residual = "double"),
       outliers = c(
@@ -141,7 +150,18 @@ result_schema <- local({
       findings = c(view, finding)
     ),
     paired = list(
-      tests = c(candidate, test, n = "integer", limits, test_result, p_adjusted, note, verdict),
+      tests = c(
+        candidate,
+        test,
+        n = "integer",
+        limits,
+        test_result,
+        p_adjusted,
+        note,
+        verdict,
+        p_higher = "double",
+        p_equivalent
+      ),
       differences = c(
         candidate,
         unit = "character",

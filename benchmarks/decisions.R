@@ -12,7 +12,7 @@ repeated <- function(times, work) {
 }
 pairs_of <- function(runs, shared) {
   view <- varsplit_tests$view_of(runs, shared)
-  all_pairs(view, view$slices[[1]])
+  comparisons_of(view)$pairs
 }
 
 cat("\nThe chance that all ten 90% contrasts of five equal models hold 0; one is 4 times noisier\n")
@@ -52,7 +52,7 @@ markdown(do.call(
       means <- setNames(rnorm(3, sd = 3 * sqrt(1 - shared + 0.02)), c("A", "B", "C"))
       draw <- function(...) simulate(means, sd_train = 0.2, shared = shared, ...)
       view <- varsplit_tests$view_of(draw())
-      leader <- ranks_table(view, view$slices[[1]], NULL)[1, ]
+      leader <- ranks_table(view, comparisons_of(view)$pairs)[1, ]
       once <- max.col(matrix(draw(samples = 200, inits = 1)$y, 200))
       c(
         best_mean = leader$p_best_mean,
@@ -81,7 +81,8 @@ markdown(do.call(
         "y",
         difference = difference,
         sample_cost = 10,
-        shared_samples = shared > 0
+        shared_samples = shared > 0,
+        shared_inits = FALSE
       )$plan
       power <- repeated(3000, function() {
         pairs <- pairs_of(

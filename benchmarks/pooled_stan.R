@@ -10,7 +10,7 @@ if (dir.exists("/usr/include/boost")) {
 runs <- subset(example_runs(), !is.na(amount))
 runs <- runs[seeded(1, runif(nrow(runs))) > 0.1, ]
 runs$y <- 100 * (runs$f1 - ave(runs$f1, runs$model, runs$amount))
-ours <- stacked_draws(analyze(runs, "y"), "bayes_pooled")
+ours <- stacked_draws(analyze(runs, "y", shared_inits = FALSE), "bayes_pooled")
 ours <- array(ours$draws, c(prod(ours$shape[1:2]), ours$shape[3:4]))
 
 cell <- combination(runs[c("model", "amount")])

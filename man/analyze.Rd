@@ -24,7 +24,11 @@ analyze(
   target = NULL,
   contrasts = NULL,
   pooled = TRUE,
-  formula = NULL
+  formula = NULL,
+  shared_inits = TRUE,
+  fold = NULL,
+  test_share = NULL,
+  higher_is_better = NULL
 )
 }
 \arguments{
@@ -41,7 +45,8 @@ or unlabelled replicates. A model with empty amounts is a baseline.}
 
 \item{average_over}{Name of a column, such as a trajectory, that gives one run several rows.}
 
-\item{lower_is_better}{Names of the metrics that are losses or errors.}
+\item{lower_is_better, higher_is_better}{Names of metrics whose direction their name does not
+give, or gives wrongly. A name such as \code{val_loss} or \code{rmse} says that lower is better.}
 
 \item{scale}{\code{"logit"} or \code{"log"}, for all metrics or named by metric. Results are on that scale.}
 
@@ -65,6 +70,15 @@ all metrics or named by metric.}
 \item{pooled}{Whether to fit \code{bayes_pooled}, the one method that needs a sampler.}
 
 \item{formula}{An lme4 formula to fit as well. See \code{\link[=mixed_model]{mixed_model()}}.}
+
+\item{shared_inits}{Whether equal \code{init} labels mean the same seed in different samples and
+models. Give \code{FALSE} if they only count the runs.}
+
+\item{fold}{Name of the column of cross-validation folds; \code{sample} is then the repetition. It
+defaults to a column named so, and a role's column with the word fold in its name is one too.}
+
+\item{test_share}{The share of the data that one fold tests on. The default is 1 over the number
+of folds, and 0 makes them independent samples.}
 }
 \value{
 A \code{varsplit_analysis}: a list of data frames, among them \code{estimates}, \code{design},

@@ -22,7 +22,11 @@ coverage(
   lost = 0,
   noise = "normal",
   replicates = 2000,
-  pooled_tables = 10
+  pooled_tables = 10,
+  shared_inits = TRUE,
+  seed_share = NULL,
+  fold = NULL,
+  test_share = NULL
 )
 }
 \arguments{
@@ -55,6 +59,18 @@ and the share of the variance that comes from the data.}
 \item{replicates}{The number of cells to simulate, rounded up to whole tables.}
 
 \item{pooled_tables}{How many of those tables also get the slower \code{bayes_pooled}.}
+
+\item{shared_inits}{Whether equal \code{init} labels mean the same seed in different samples and
+models. Give \code{FALSE} if they only count the runs.}
+
+\item{seed_share}{Without \code{runs}: if given, every sample has the same seeds, which cause this
+share of the training variance.}
+
+\item{fold}{Name of the column of cross-validation folds; \code{sample} is then the repetition. It
+defaults to a column named so, and a role's column with the word fold in its name is one too.}
+
+\item{test_share}{The share of the data that one fold tests on. The default is 1 over the number
+of folds, and 0 makes them independent samples.}
 }
 \value{
 A \code{varsplit_coverage}: a list of the data frames \code{coverage} and \code{findings}. \code{se} is the

@@ -15,7 +15,8 @@ split its variance.
 }
 \description{
 \code{\link[=analyze]{analyze()}} computes its \code{reml} results from each cell's sums. This function fits the same
-model, \code{score ~ 1 + (1 | sample)}, with \code{\link[lme4:lmer]{lme4::lmer()}}, for everything else that a \code{lmerMod}
+model, \code{score ~ 1 + (1 | sample)} with \code{+ (1 | init)} where seeds are crossed, by
+\code{\link[lme4:lmer]{lme4::lmer()}}, for everything else that a \code{lmerMod}
 can do.
 }
 \examples{

@@ -12,7 +12,13 @@ paired(
   method = NULL,
   metric = NULL,
   alternative = "two-sided",
-  level = 0.9
+  level = 0.9,
+  fold = NULL,
+  sample = NULL,
+  test_share = NULL,
+  margin = NULL,
+  lower_is_better = NULL,
+  higher_is_better = NULL
 )
 }
 \arguments{
@@ -30,6 +36,17 @@ first. Without it, each row of a wide table is a unit.}
 \item{alternative}{\code{"two-sided"}, or \code{"less"} or \code{"greater"} for candidate minus baseline.}
 
 \item{level}{The level of all intervals.}
+
+\item{fold, sample}{Names of the columns of cross-validation folds and of their repetition. \code{fold}
+defaults to a column named so, and a \code{unit} with the word fold in its name is one too.}
+
+\item{test_share}{The share of the data that one fold tests on. The default is 1 over the number
+of folds, and 0 makes them independent units.}
+
+\item{margin}{The largest difference that does not matter, for the column \code{p_equivalent}.}
+
+\item{lower_is_better, higher_is_better}{The name of a score column whose direction its name does
+not give, or gives wrongly.}
 }
 \value{
 A \code{varsplit_paired}: a list of the data frames \code{tests}, \code{differences} and \code{findings}.
@@ -37,6 +54,7 @@ A \code{varsplit_paired}: a list of the data frames \code{tests}, \code{differen
 \description{
 Gives the paired t test, the Wilcoxon signed-rank test and, for comparison with published
 work, the unpaired Mann-Whitney test. P-values are adjusted across candidates by Holm's method.
+Cross-validation folds get the corrected t test alone, with its Bayesian twin.
 }
 \examples{
 paired(sleep, baseline = "1", method = "group", metric = "extra", unit = "ID")

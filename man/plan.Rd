@@ -21,7 +21,10 @@ plan(
   power = 0.8,
   run_cost = 1,
   sample_cost = 0,
-  min_inits = 1
+  min_inits = 1,
+  shared_inits = TRUE,
+  fold = NULL,
+  test_share = NULL
 )
 }
 \arguments{
@@ -51,6 +54,15 @@ or unlabelled replicates. A model with empty amounts is a baseline.}
 \item{run_cost, sample_cost}{The cost of one run, and of one new data sample, in any one unit.}
 
 \item{min_inits}{The fewest initialisations to allow. Splitting the variance takes 2.}
+
+\item{shared_inits}{Whether equal \code{init} labels mean the same seed in different samples and
+models. Give \code{FALSE} if they only count the runs.}
+
+\item{fold}{Name of the column of cross-validation folds; \code{sample} is then the repetition. It
+defaults to a column named so, and a role's column with the word fold in its name is one too.}
+
+\item{test_share}{The share of the data that one fold tests on. The default is 1 over the number
+of folds, and 0 makes them independent samples.}
 }
 \value{
 A \code{varsplit_plan}: a list of the data frames \code{plan}, \code{options} (the cheapest design
@@ -61,7 +73,9 @@ power, and \code{achieved_worst} the same with the pilot's variances at their up
 From a pilot table, finds for each amount the numbers of data samples and of initialisations
 that cost least while every model's mean gets an interval of the wanted expected width, or
 every pair of models shows a given difference with the wanted power. Power is that of the
-simultaneous contrasts of \code{\link[=analyze]{analyze()}}. Variances are the pilot's posterior medians.
+simultaneous contrasts of \code{\link[=analyze]{analyze()}}, over all pairs and amounts. Variances are the pilot's
+posterior medians. The design is of the pilot's kind: with the same seeds in every sample if it
+has them, and in whole repetitions if it has folds.
 }
 \examples{
 plan(example_runs(), metrics = "f1", difference = 0.02, run_cost = 1, sample_cost = 20)

@@ -103,7 +103,7 @@ def test_paired_plan_and_coverage_each_write_a_table_and_a_pdf(command, table, t
         )
     assert list(pd.read_csv(tmp_path / "tests" / "tests.csv").columns) == [
         *("candidate", "test", "n", "estimate", "lower", "upper"),
-        *("statistic", "p_value", "p_adjusted", "note", "verdict"),
+        *("statistic", "p_value", "p_adjusted", "note", "verdict", "p_higher", "p_equivalent"),
     ]
 
 

@@ -35,6 +35,8 @@ def test_the_manuals_python_examples_and_commands_run(root, tmp_path, make_runs,
     for name in ("runs", "errors", "long", "pilot"):
         runs.to_csv(tmp_path / f"{name}.csv", index=False)
     write_logs(tmp_path)
+    folds = {"sample": "fold", "init": "repetition", "y": "accuracy"}
+    runs.rename(columns=folds).to_csv(tmp_path / "cv.csv", index=False)
     shutil.copytree(root / "examples", tmp_path / "examples")
     # The studies in reports/ take minutes each.
     lines = re.findall(r"(?m)^varsplit (?!run reports/).*", "".join(examples(manual(root), "sh")))

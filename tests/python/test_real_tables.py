@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 import varsplit
 
@@ -15,6 +16,7 @@ def test_t_few_has_more_data_variance_than_training_variance(shared, tmp_path):
         amount="shots_per_class",
         sample="split",
         init="seed",
+        shared_inits=False,
     )
     cell = "dataset == 'SentEval-CR' and amount == 8"
     assert estimate(fit, "var_data", cell) == pytest.approx(1.88e-4, abs=5e-7)
@@ -22,6 +24,17 @@ def test_t_few_has_more_data_variance_than_training_variance(shared, tmp_path):
     assert sum(estimate(fit, "var_data") > estimate(fit, "var_train")) == 9
     assert fit.design.lost.sum() == 6
     assert fit.report(tmp_path / "report.pdf").stat().st_size > 0
+
+
+@pytest.mark.parametrize("shared_inits", [True, False])
+def test_lcdb_gives_one_verdict_against_a_reference(shared, shared_inits):
+    runs = pd.read_csv(shared / "tables/lcdb/lcdb_554_mnist_784.csv").query("size_train == 32768")
+    roles = {"model": "learner", "sample": "outer_seed", "init": "inner_seed"}
+    fit = varsplit.analyze(
+        runs, "score_test", **roles, reference="SVC_rbf", shared_inits=shared_inits, pooled=False
+    )
+    assert fit.contrasts.verdict.tolist() == ["worse"] * 19
+    assert "SVC_rbf is best" in str(fit)
 
 
 def test_berts_give_their_published_mean_and_sd_without_the_summary_rows(

@@ -21,7 +21,8 @@ def test_prose_table_and_figure_name_the_same_winner(
     assert f"{winner} is best" in pdf_text(pdf, "-l", "1")
     assert f"amount 12 {winner} best" in pdf_text(pdf, "-layout")
     assert [text.get_text() for text in fit.figure("ranks").axes[0].get_yticklabels()] == [winner]
-    assert fit.figure("contrasts").axes[0].get_xlabel() == f"minus {winner}"
+    side = "lower" if lower_is_better else "higher"
+    assert fit.figure("contrasts").axes[0].get_xlabel() == f"minus {winner} ({side} is better)"
 
 
 def test_the_pdf_holds_every_finding_and_its_provenance_in_vector_form(

@@ -26,7 +26,19 @@ simulated_runs <- function(
   runs
 }
 
-quick <- function(runs, ...) analyze(runs, metrics = "y", pooled = FALSE, ...)
+# The labels of simulated_runs() only count its runs.
+quick <- function(runs, ..., shared_inits = FALSE) {
+  analyze(runs, metrics = "y", pooled = FALSE, shared_inits = shared_inits, ...)
+}
+
+crossed <- function(runs, ...) quick(runs, ..., shared_inits = TRUE)
+
+# Gives each model's seeds an effect that is the same in every sample.
+with_seed_effect <- function(runs, sd) {
+  seed <- as.integer(interaction(runs$model, runs$init))
+  runs$y <- runs$y + sd * rnorm(max(seed))[seed]
+  runs
+}
 
 limits_of <- function(fit, quantity, method, ...) {
   rows <- fit$estimates[fit$estimates$quantity == quantity & fit$estimates$method == method, ]
@@ -44,8 +56,8 @@ expect_refusal <- function(code, pattern) {
 }
 
 # One simulated table's view, without the cost of a whole analysis.
-view_of <- function(runs, shared_samples = TRUE) {
-  study <- open_study(runs, "y", list(), NULL, shared_samples, 0.9, 1)
+view_of <- function(runs, shared_samples = TRUE, shared_inits = FALSE, test_share = NULL) {
+  study <- open_study(runs, "y", list(), NULL, 0.9, 1, mget(repeat_names))
   views_of(study$tidy, c(study$settings, compare = "all"))$views[[1]]
 }
 

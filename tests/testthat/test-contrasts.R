@@ -3,12 +3,12 @@ sample_means <- function(runs, model, amount = 1) {
   tapply(cell$y, cell$sample, mean)
 }
 
-expect_t_test <- function(row, test, family = 1) {
+expect_t_test <- function(row, test, multiple = 1) {
   testthat::expect_equal(c(row$lower, row$upper), c(test$conf.int))
-  testthat::expect_equal(row$p_adjusted, min(1, family * test$p.value))
+  testthat::expect_equal(row$p_adjusted / min(1, multiple * test$p.value), 1)
 }
 
-test_that("contrasts are Bonferroni paired t tests on shared samples, and Welch's otherwise", {
+test_that("contrasts are paired t tests on shared samples, and Welch's otherwise", {
   withr::local_seed(61)
   runs <- simulated_runs(c(A = 4, B = 2, C = 0), shared = 0.8)[-c(1, 60), ]
   for (shared in c(TRUE, FALSE)) {
@@ -18,7 +18,8 @@ test_that("contrasts are Bonferroni paired t tests on shared samples, and Welch'
       c("A", "B", if (shared) "paired" else "welch")
     )
     means <- lapply(c("A", "B"), sample_means, runs = runs)
-    expect_t_test(row, t.test(means[[1]], means[[2]], paired = shared, conf.level = 1 - 0.1 / 3), 3)
+    # The intervals are Bonferroni's, and the leader's closest contest needs no adjustment.
+    expect_t_test(row, t.test(means[[1]], means[[2]], paired = shared, conf.level = 1 - 0.1 / 3))
   }
 })
 
@@ -40,7 +41,11 @@ test_that("a baseline's runs are compared with the sample means at every amount"
   baseline <- data.frame(init = 1:9, sample = NA, amount = NA, model = "Z", y = rnorm(9))
   rows <- quick(rbind(runs, baseline))$contrasts
   expect_identical(rows$amount, c(1, 2))
-  expect_t_test(rows[2, ], t.test(sample_means(runs, "A", 2), baseline$y, conf.level = 0.9))
+  tests <- lapply(1:2, function(amount) {
+    t.test(sample_means(runs, "A", amount), baseline$y, conf.level = 1 - 0.1 / 2)
+  })
+  expect_equal(c(rows$lower[2], rows$upper[2]), c(tests[[2]]$conf.int))
+  expect_equal(log(rows$p_adjusted), log(p.adjust(vapply(tests, `[[`, 1, "p.value"), "holm")))
 })
 
 test_that("a reference needs less adjustment than the best model, which the data chose", {
@@ -57,8 +62,9 @@ test_that("a reference needs less adjustment than the best model, which the data
   reference <- quick(runs, reference = "C")$contrasts
   best <- quick(runs, compare = "best")$contrasts
   expect_identical(c(reference$versus, best$versus), rep("C", 6))
-  expect_t_test(reference[reference$model == "A", ], test(3), 3)
-  expect_t_test(best[best$model == "A", ], test(6), 6)
+  limits <- function(rows) unlist(rows[rows$model == "A", c("lower", "upper")], use.names = FALSE)
+  expect_equal(limits(reference), c(test(3)$conf.int))
+  expect_equal(limits(best), c(test(6)$conf.int))
 })
 
 test_that("simultaneous contrasts hold their level with shared and with separate samples", {
@@ -72,7 +78,7 @@ test_that("simultaneous contrasts hold their level with shared and with separate
         shared = 0.9 * shared
       )
       view <- view_of(transform(runs, y = y * ifelse(model == "A", 4, 1)), shared)
-      all(all_pairs(view, view$slices[[1]])$verdict == "undecided")
+      all(comparisons_of(view)$pairs$verdict == "undecided")
     })
     expect_gt(mean(held), 0.88)
     expect_lt(mean(held), 0.98)
@@ -101,7 +107,13 @@ test_that("a named contrast is a t test of its combination in each sample", {
   rows <- quick(runs, contrasts = list(rest = c(A = 1, B = -0.5, C = -0.5)))$named_contrasts
   combined <- sample_means(runs, "A", 2) -
     (sample_means(runs, "B", 2) + sample_means(runs, "C", 2)) / 2
-  expect_t_test(rows[2, ], t.test(combined, conf.level = 0.95), 2)
+  # Page one makes four claims: a winner and this contrast, at each amount.
+  expect_equal(
+    c(rows$lower[2], rows$upper[2]),
+    c(t.test(combined, conf.level = 1 - 0.1 / 4)$conf.int)
+  )
+  expect_lte(rows$p_adjusted[2], 4 * t.test(combined)$p.value + 1e-12)
+  expect_gte(rows$p_adjusted[2], t.test(combined)$p.value)
   expect_refusal(quick(runs, contrasts = list(x = c(A = 1, B = 1))), "sum to 0")
   expect_refusal(quick(runs, contrasts = list(x = c(A = 1, Q = -1))), "no model \"Q\"")
 })

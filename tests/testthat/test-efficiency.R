@@ -46,7 +46,7 @@ test_that("intervals for a target and a crossing hold the truth at least 90% of 
     view <- view_of(curves(0.3))
     view$target <- 1.5
     means <- moment_limits(view$sums$cells, 0.05)[, "mean", ]
-    pairs <- stack_tables(lapply(view$slices, all_pairs, view = view))
+    pairs <- comparisons_of(view)$pairs
     found <- list(targets_table(view, means)[1, ], crossings_table(view, pairs)[1, ])
     vapply(found, function(row) !isTRUE(row$lower > 2^1.5) && !isTRUE(row$upper < 2^1.5), TRUE)
   })

@@ -18,6 +18,7 @@ test_that("every number in the findings comes from the result tables", {
     runs,
     "y",
     target = 0.89,
+    shared_inits = FALSE,
     contrasts = list(mask = c("TL Free" = 1, "TL Free Masked" = -1))
   )
   leader <- function(table) table[table$model == "Standard" & table$amount %in% 12, ]

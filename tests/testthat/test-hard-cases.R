@@ -23,13 +23,12 @@ test_that("row order and the way seeds are labelled change no estimate", {
   runs <- simulated_runs(c(A = 0, B = 1), amounts = c(1, 4))[-c(3, 70), ]
   runs$y[5] <- -12
   sorted <- function(table) table[order(table$model, table$amount), c("estimate", "lower", "upper")]
-  plain <- sorted(analyze(runs, "y")$estimates)
-  for (other in list(
-    runs[sample(nrow(runs)), ],
-    transform(runs, init = seq_along(init), sample = -sample)
-  )) {
-    expect_equal(sorted(analyze(other, "y")$estimates), plain, ignore_attr = TRUE, tolerance = 1e-9)
-  }
+  estimates <- function(runs, ...) sorted(analyze(runs, "y", ...)$estimates)
+  same <- function(...) expect_equal(..., ignore_attr = TRUE, tolerance = 1e-9)
+  unique_seeds <- transform(runs, init = seq_along(init), sample = -sample)
+  same(estimates(unique_seeds), estimates(runs, shared_inits = FALSE))
+  same(estimates(unique_seeds[sample(nrow(runs)), ]), estimates(unique_seeds))
+  same(estimates(transform(runs, init = -init)[sample(nrow(runs)), ]), estimates(runs))
 })
 
 test_that("identical scores within every sample give t and chi-square intervals on sample means", {
@@ -55,7 +54,7 @@ test_that("a constant cell and a cell with one run get a note, and spare the oth
   fit <- analyze(runs, "y")
   expect_identical(
     limits_of(fit, "var_data", "bayes", model = "A"),
-    limits_of(quick(good), "var_data", "bayes")
+    limits_of(crossed(good), "var_data", "bayes")
   )
   expect_identical(limits_of(fit, "mean", "bayes", model = "flat"), c(0.5, NA, NA))
   expect_identical(limits_of(fit, "var_total", "moment", model = "once"), rep(NA_real_, 3))

@@ -62,9 +62,10 @@ test_that("no difference gives p = 1, never NaN", {
   expect_false(anyNA(found[c("estimate", "lower", "upper", "statistic")]))
 })
 
-test_that("too few pairs give no rank interval, and a constant difference no t", {
+test_that("too few pairs give no rank interval, and a constant difference no t statistic", {
   found <- tests_of(c(1.1, 2.1, 3.1), c(1, 2, 3))
-  expect_identical(is.na(found$p_value), c(TRUE, FALSE, FALSE))
+  expect_identical(is.na(found$statistic), c(TRUE, FALSE, FALSE))
+  expect_identical(found$verdict[1], "higher")
   expect_match(found$note[2], "too few pairs")
 })
 

@@ -1,5 +1,7 @@
+# Every run has a seed of its own.
 pilot <- function(shared, ...) {
-  simulated_runs(c(A = 0, B = 0), sd_data = 1, sd_train = 1.5, shared = shared, ...)
+  runs <- simulated_runs(c(A = 0, B = 0), sd_data = 1, sd_train = 1.5, shared = shared, ...)
+  transform(runs, init = seq_along(init))
 }
 
 test_that("a planned design, simulated, gives the planned power", {
@@ -40,7 +42,7 @@ test_that("the plan is the cheapest design that power.t.test() accepts", {
 
 test_that("a planned width is the mean width of simulated intervals", {
   withr::local_seed(93)
-  planned <- plan(simulated_runs(), "y", width = 1, sample_cost = 5)$plan
+  planned <- plan(simulated_runs(), "y", width = 1, sample_cost = 5, shared_inits = FALSE)$plan
   widths <- replicate(4000, {
     means <- rnorm(planned$samples, sd = sqrt(planned$var_data + planned$var_train / planned$inits))
     diff(t.test(means, conf.level = 0.9)$conf.int)
@@ -62,4 +64,43 @@ test_that("pilots that cannot split the variance plan what they can", {
   expect_match(plan(pilot(0), "y", width = 1e-6)$plan$note, "out of reach")
   expect_refusal(plan(simulated_runs(), "y", difference = 1), "needs two models")
   expect_refusal(plan(simulated_runs(), "y"), "either `width`")
+})
+
+test_that("a plan for repeated seeds, simulated, gives the planned power", {
+  withr::local_seed(95)
+  draw <- function(gap, ...) {
+    with_seed_effect(simulated_runs(c(A = gap, B = 0), shared = 1, ...), 0.5)
+  }
+  runs <- draw(0, samples = 40, inits = 150)
+  planned <- plan(runs, "y", difference = 0.9, sample_cost = 5)$plan
+  # The truth is the pilot's estimate, which is near twice 0.5^2.
+  expect_equal(planned$var_seed, 0.5, tolerance = 0.3)
+  found <- replicate(600, {
+    runs <- simulated_runs(
+      c(A = 0.9, B = 0),
+      shared = 1,
+      samples = planned$samples,
+      inits = planned$inits
+    )
+    view <- view_of(with_seed_effect(runs, sqrt(planned$var_seed / 2)), shared_inits = TRUE)
+    with(comparisons_of(view)$pairs, model == "A" && verdict == "better")
+  })
+  expect_lt(abs(mean(found) - planned$achieved), 0.05)
+  expect_lt(
+    plan(runs, "y", difference = 0.9, sample_cost = 5, shared_inits = FALSE)$plan$runs,
+    planned$runs
+  )
+})
+
+test_that("folds are planned in whole repetitions, up to what the data set allows", {
+  withr::local_seed(96)
+  runs <- transform(simulated_runs(c(A = 0, B = 0), samples = 200, inits = 1), fold = sample %% 5)
+  runs <- transform(runs, sample = (sample - 1) %/% 5, init = NULL)
+  planned <- plan(runs, "y", difference = 3)$plan
+  spread <- sd(runs$y[1:200] - runs$y[201:400])
+  power <- function(n) 1 - pt(qt(0.95, n - 1), n - 1, 3 / spread / sqrt(1 / n + 1 / 4))
+  folds <- seq(5L, 100L, 5L)
+  expect_identical(planned$samples, folds[power(folds) >= 0.8][1])
+  expect_equal(planned$achieved, power(planned$samples), tolerance = 0.01)
+  expect_match(plan(runs, "y", difference = 1)$plan$note, "out of reach")
 })

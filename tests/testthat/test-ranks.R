@@ -46,11 +46,16 @@ test_that("on LCDB's spambase, pairing turns a doubtful lead into a clear one", 
       model = "learner",
       sample = "outer_seed",
       init = "inner_seed",
-      shared_samples = shared
+      shared_samples = shared,
+      shared_inits = FALSE
     )$ranks$p_best_mean[1]
   }
-  expect_lt(abs(chance(TRUE) - 0.97), 0.015)
-  expect_lt(abs(chance(FALSE) - 0.69), 0.025)
+  means <- tapply(runs$score_test, runs[c("outer_seed", "learner")], mean)[, top]
+  for (shared in c(TRUE, FALSE)) {
+    peer <- t.test(means[, 1], means[, 2], paired = shared, alternative = "less")
+    expect_equal(chance(shared), peer$p.value)
+    expect_identical(peer$p.value > 0.95, shared)
+  }
 })
 
 test_that("the next run falls in its 90% interval 90% of the time", {

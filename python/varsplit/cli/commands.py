@@ -47,7 +47,7 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
     if out is not None and not no_pdf:
         DRAWING.start()
     for name, parse in {"scale": str, "margin": float, "target": float}.items():
-        if name in arguments:
+        if isinstance(arguments.get(name), list):
             arguments[name] = o.per_metric(arguments[name], name, parse)
     if verb != "paired":
         arguments["metrics"] = arguments.pop("metric")
@@ -84,9 +84,7 @@ def analyze(
     init: o.Init = None,
     by: o.By = None,
     average_over: o.AverageOver = None,
-    lower_is_better: Annotated[
-        list[str] | None, o.column("A metric that is a loss or error.")
-    ] = None,
+    lower_is_better: o.Lower = None,
     scale: o.Scale = None,
     level: o.Level = 0.9,
     seed: o.Seed = 1,
@@ -110,6 +108,10 @@ def analyze(
     pooled: Annotated[bool, Option(help="Fit the pooled Bayesian model too.")] = True,
     formula: Annotated[str | None, Option(help="Fit this lme4 formula too.")] = None,
     no_pdf: o.NoPdf = False,
+    shared_inits: o.SharedInits = True,
+    fold: o.Fold = None,
+    test_share: o.TestShare = None,
+    higher_is_better: o.Higher = None,
 ) -> None:
     """Turn a table of runs into estimates, comparisons and a PDF."""
     arguments = dict(locals())
@@ -133,6 +135,14 @@ def paired(
     ] = "two-sided",
     level: o.Level = 0.9,
     no_pdf: o.NoPdf = False,
+    fold: o.Fold = None,
+    sample: Annotated[str | None, o.column("The repetition of the folds.")] = None,
+    test_share: o.TestShare = None,
+    margin: Annotated[
+        float | None, Option(help="The largest difference that does not matter.", metavar="X")
+    ] = None,
+    lower_is_better: o.Lower = None,
+    higher_is_better: o.Higher = None,
 ) -> None:
     """Test candidates against a baseline, pair by pair."""
     arguments = dict(locals())
@@ -159,6 +169,9 @@ def plan(
     scale: o.Scale = None,
     level: o.Level = 0.9,
     shared_samples: o.Shared = True,
+    shared_inits: o.SharedInits = True,
+    fold: o.Fold = None,
+    test_share: o.TestShare = None,
     out: o.MaybeOut = None,
     no_pdf: o.NoPdf = False,
 ) -> None:
@@ -173,6 +186,10 @@ def coverage(
     samples: Annotated[int | None, Option(help="Without a table: the data samples.")] = None,
     inits: Annotated[int | None, Option(help="Without a table: the runs in each.")] = None,
     data_share: Annotated[float | None, Option(help="Without a table: the data's share.")] = None,
+    seed_share: Annotated[
+        float | None,
+        Option(help="Without a table: repeat the seeds, with this share of training variance."),
+    ] = None,
     lost: Annotated[float, Option(help="The chance that a run is lost.")] = 0,
     noise: Annotated[str, Option(help="The training noise.", metavar="normal|collapse")] = "normal",
     replicates: Annotated[int, Option(help="The cells to simulate.")] = 2000,
@@ -186,6 +203,9 @@ def coverage(
     scale: o.Scale = None,
     level: o.Level = 0.9,
     seed: o.Seed = 1,
+    shared_inits: o.SharedInits = True,
+    fold: o.Fold = None,
+    test_share: o.TestShare = None,
     out: o.MaybeOut = None,
     no_pdf: o.NoPdf = False,
 ) -> None:
@@ -312,8 +332,8 @@ def demo(out: o.Out = Path("out/demo")) -> None:
         varsplit.example_table(),
         ["f1", "precision", "recall", "tp", "fp", "fn"],
         out,
-        lower_is_better=["fp", "fn"],
         target=["f1=0.97"],
+        shared_inits=False,
     )
 
 

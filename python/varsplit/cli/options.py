@@ -40,6 +40,22 @@ Shared = Annotated[
         help="Whether equal sample labels mean the same data in different cells.",
     ),
 ]
+SharedInits = Annotated[
+    bool,
+    Option(
+        "--shared-inits/--separate-inits",
+        help="Whether equal init labels mean the same seed, or only count the runs.",
+    ),
+]
+Fold = Annotated[
+    str | None, column("Cross-validation folds; --sample is then the repetition. Default: fold.")
+]
+TestShare = Annotated[
+    float | None,
+    Option(help="The share of the data that one fold tests on. Default: 1 / folds.", metavar="X"),
+]
+Lower = Annotated[list[str] | None, column("A score that is better when lower, whatever its name.")]
+Higher = Annotated[list[str] | None, column("A score that is better when higher, likewise.")]
 Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR", show_default=False)]
 MaybeOut = Annotated[Path | None, Option(help="Also write tables and a PDF here.", metavar="DIR")]
 RunFolder = Annotated[Path, Argument(help="The --out of a run.", metavar="DIR", show_default=False)]

@@ -54,7 +54,10 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
     )
     options = trainer.analysis(runs) | trainer.study.analysis
     try:
-        result = analyze(table, shared_samples=trainer.study.shared_samples, **options)
+        # Every job has a training seed of its own, whatever its init label.
+        result = analyze(
+            table, shared_samples=trainer.study.shared_samples, shared_inits=False, **options
+        )
     except (InputError, SetupError) as error:
         raise type(error)(f"Training is finished, and {path} is written. {error}") from None
 

@@ -14,7 +14,17 @@ from varsplit.experiment.settings import Count, Settings, unknown_key
 from varsplit.tables.text import decode
 
 MOST_JOBS = 1_000_000
-_ROLES = ("runs", "model", "amount", "sample", "init", "by", "average_over", "shared_samples")
+_ROLES = (
+    "runs",
+    "model",
+    "amount",
+    "sample",
+    "init",
+    "by",
+    "average_over",
+    "shared_samples",
+    "shared_inits",
+)
 
 
 class Model(Settings):

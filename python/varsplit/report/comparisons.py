@@ -125,7 +125,7 @@ def draw_contrasts(views: Sequence[View]) -> Figure:
         focus = numbers.label(view.setting("focus"))
         at = f" at {view.amount_name} {focus}" if focus else ""
         axes.set_title(wrapped(view.title + at, among=[title + at for title in view.titles]))
-        axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 34, view.models)}")
+        axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 30, view.models)} ({view.direction})")
     return figure
 
 
@@ -174,7 +174,8 @@ def draw_ranks(views: Sequence[View]) -> Figure:
             name_rows(axes, list(table.index) if column == 0 else [""] * len(table), view.models)
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
-            axes.set_title(f"{short(view.title, 50, view.titles) if column == 0 else ''}\n{title}")
+            heading = f"{short(view.title, 40, view.titles)} ({view.direction})"
+            axes.set_title(f"{heading if column == 0 else ''}\n{title}")
     return figure
 
 

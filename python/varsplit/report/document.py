@@ -115,9 +115,7 @@ def back(result: Contents) -> Iterator[Block]:
     """Give the methods, and what it takes to repeat the result."""
     about = result.about
     yield heading("Methods")
-    yield {"kind": "methods", "name": about["kind"]}
-    if about["kind"] == "analysis" and "formula" in about["settings"]:
-        yield {"kind": "methods", "name": "formula"}
+    yield from ({"kind": "methods", "name": name} for name in _methods_used(result))
     versions = {**about["versions"], "matplotlib": mpl.__version__, "typst": version("typst")}
     facts = {
         **(
@@ -130,6 +128,20 @@ def back(result: Contents) -> Iterator[Block]:
     }
     yield heading("Provenance", level=2)
     yield from table({"Item": facts.keys(), "Value": facts.values()}, left=2)
+
+
+def _methods_used(result: Contents) -> Iterator[str]:
+    kind, settings = result.about["kind"], result.about["settings"]
+    yield kind
+    if kind == "analysis":
+        # Version 0.1.0 had no such setting, and its stored verdicts came from other tests.
+        yield "contrasts" if "shared_inits" in settings else "contrasts_0_1"
+        if "crossed" in result.design and result.design.crossed.any():
+            yield "crossed"
+        if "formula" in settings:
+            yield "formula"
+    if "fold" in (result.about["columns"] or {}) and settings.get("test_share") != 0:
+        yield "folds"
 
 
 def _plain(value: object) -> str:

@@ -24,12 +24,15 @@ from varsplit.results.contents import Contents
 
 def _draw(views: Sequence[View]) -> Figure:
     tests, differences = views[0]["tests"], views[0]["differences"]
+    settings = views[0].about["settings"]
     candidates = list(tests.candidate.unique())
     figure, (axes,) = panel_grid(1, 0.5 + 0.55 * len(candidates))
     styles = {
         "t": {"color": COLOURS[0], "marker": "o"},
         "wilcoxon": {"color": COLOURS[1], "marker": "s"},
     }
+    if settings.get("test_share"):
+        del styles["wilcoxon"]
     for row, candidate in enumerate(candidates):
         values = np.sort(differences.difference[differences.candidate == candidate])
         values = values[np.linspace(0, len(values) - 1, min(len(values), 500)).astype(int)]
@@ -38,13 +41,14 @@ def _draw(views: Sequence[View]) -> Figure:
         axes.plot(values, heights, "o", color=GREY, alpha=0.6, markersize=2.4)
     axes.axvline(0, color="black", linewidth=0.6)
     ends = axes.get_xlim()
-    for offset, (test, style) in zip((0.1, 0.28), styles.items(), strict=True):
+    for offset, (test, style) in zip((0.1, 0.28), styles.items(), strict=False):
         limits = tests.loc[tests.test == test, LIMITS]
         limits = limits.replace({-np.inf: ends[0], np.inf: ends[1]})
         whiskers(axes, np.arange(len(candidates)) + offset, limits, **style, markersize=4)
-    baseline = views[0].about["settings"]["baseline"]
+    baseline = settings["baseline"]
     name_rows(axes, candidates, [baseline, *candidates])
-    axes.set_xlabel(f"minus {short(baseline, 34, candidates)}")
+    direction = f" ({settings['better']} is better)" if "better" in settings else ""
+    axes.set_xlabel(f"minus {short(baseline, 34, candidates)}{direction}")
     pairs = key("pairs", color=GREY, marker="o", linestyle="")
     add_legend(figure, [pairs, *(key(test, **style) for test, style in styles.items())])
     return figure
@@ -52,9 +56,12 @@ def _draw(views: Sequence[View]) -> Figure:
 
 def blocks(result: Contents) -> Iterator[Block]:
     yield from front(result, "Paired tests")
-    caption = "Each pair's difference, and the two paired estimates with their intervals."
+    caption = "Each pair's difference, and the paired estimates with their intervals."
     yield from figures(FIGURES["paired"], split_views(result), caption)
     rows = result.tests
+    # Rank tests have no p-value on folds.
+    if result.about["settings"].get("test_share"):
+        rows = rows[rows.test == "t"]
     columns: Columns = {
         "Candidate": rows.candidate,
         "Test": rows.test,

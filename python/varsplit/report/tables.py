@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from varsplit.report.comparisons import against_anchor
@@ -49,6 +50,7 @@ def design(views: Sequence[View]) -> Iterator[Block]:
                 _amounts(view, cells.amount),
                 _span(cells.samples),
                 _span(cells.fewest_runs, cells.most_runs),
+                "crossed" * bool(np.any(cells.get("crossed", False))),
                 f"{cells.runs.sum():,}",
                 f"{cells.lost.sum():,}",
             )
@@ -61,12 +63,14 @@ def design(views: Sequence[View]) -> Iterator[Block]:
         for (_, rows), alike in layouts.items()
         for row in rows  # type: ignore[attr-defined]
     ]
+    unit = "fold" if "fold" in views[0].about["columns"] else "sample"
     header = (
         "Analysis",
         "Model",
         f"{views[0].amount_name} ",
-        "Samples",
-        "Runs a sample",
+        f"{unit.capitalize()}s",
+        f"Runs a {unit}",
+        "Seeds",
         "Runs",
         "Lost",
     )
@@ -100,6 +104,7 @@ def targets(views: Sequence[View]) -> Iterator[Block]:
 
 def named_contrasts(views: Sequence[View]) -> Iterator[Block]:
     rows = _gathered(views, "named_contrasts")
+    directions = [view.direction for view in views for _ in range(len(view["named_contrasts"]))]
     columns: Columns = {
         "Analysis": rows["_title"],
         "Contrast": rows.contrast,
@@ -107,9 +112,10 @@ def named_contrasts(views: Sequence[View]) -> Iterator[Block]:
         "Estimate": intervals(rows),
         "p": map(p_value, rows.p_adjusted),
         "Verdict": rows.verdict,
+        "Direction": directions,
         "Note": map(label, rows.note),
     }
-    yield from table(columns, "Named contrasts, simultaneous over their amounts.", left=3)
+    yield from table(columns, "Named contrasts, with simultaneous intervals.", left=3)
 
 
 def disagreements(views: Sequence[View]) -> Iterator[Block]:
@@ -230,7 +236,8 @@ def _standings(view: View) -> Iterator[Block]:
         "Best mean": map(percent, rows.p_best_mean),
         "Wins one run": map(percent, rows.p_best_run),
     }
-    yield from table(columns, f"Standings, with each model minus {anchor}.", left=2, grouped=True)
+    caption = f"Standings, with each model minus {anchor}; {view.direction}."
+    yield from table(columns, caption, left=2, grouped=True)
 
 
 def _steps(view: View) -> Iterator[Block]:

@@ -38,6 +38,10 @@ class View:
         return ", ".join({**self.key, **named}.values())
 
     @property
+    def direction(self) -> str:
+        return f"{'lower' if self.setting('lower_is_better') else 'higher'} is better"
+
+    @property
     def amount_name(self) -> str:
         return str(self.about["columns"].get("amount", "amount"))
 

@@ -33,6 +33,10 @@ def analyze(
     contrasts: Mapping[str, Mapping[str, float]] | None = None,
     pooled: bool = True,
     formula: str | None = None,
+    shared_inits: bool = True,
+    fold: str | None = None,
+    test_share: float | None = None,
+    higher_is_better: Names | None = None,
 ) -> Result:
     """Compare models, and split their scatter into data and training variance.
 
@@ -50,8 +54,9 @@ def analyze(
         Columns whose groups, such as data sets, are analysed apart.
     average_over : str, optional
         A column, such as a trajectory, that gives one run several rows.
-    lower_is_better : str or sequence of str, optional
-        The metrics that are losses or errors.
+    lower_is_better, higher_is_better : str or sequence of str, optional
+        Metrics whose direction their name does not give, or gives wrongly. A name such as
+        ``val_loss`` or ``rmse`` says that lower is better.
     scale : {"logit", "log"} or mapping, optional
         For all metrics, or by metric. Results are on that scale.
     level : float
@@ -73,6 +78,15 @@ def analyze(
         Whether to fit ``bayes_pooled``, the one method that needs a sampler.
     formula : str, optional
         An lme4 formula to fit as well. See `mixed_model`.
+    shared_inits : bool
+        Whether equal `init` labels mean the same seed in different samples and models. Give False
+        if they only count the runs.
+    fold : str, optional
+        The column of cross-validation folds; `sample` is then the repetition. It defaults to a
+        column named so, and a role's column with the word fold in its name is one too.
+    test_share : float, optional
+        The share of the data that one fold tests on. The default is 1 over the number of folds,
+        and 0 makes them independent samples.
 
     Returns
     -------
@@ -99,6 +113,12 @@ def paired(
     metric: str | None = None,
     alternative: str = "two-sided",
     level: float = 0.9,
+    fold: str | None = None,
+    sample: str | None = None,
+    test_share: float | None = None,
+    margin: float | None = None,
+    lower_is_better: Names | None = None,
+    higher_is_better: Names | None = None,
 ) -> Result:
     """Test candidates against a baseline: paired t, signed-rank and (unpaired) Mann-Whitney.
 
@@ -116,6 +136,13 @@ def paired(
         For candidate minus baseline.
     level : float
         The level of all intervals.
+    fold, sample, test_share : str, str and float, optional
+        Cross-validation folds, their repetition and their size, as in `analyze`. Folds get the
+        corrected t test alone, with its Bayesian twin.
+    margin : float, optional
+        The largest difference that does not matter, for the column ``p_equivalent``.
+    lower_is_better, higher_is_better : str, optional
+        A score column whose direction its name does not give, or gives wrongly.
 
     Returns
     -------
@@ -151,10 +178,14 @@ def plan(
     run_cost: float = 1,
     sample_cost: float = 0,
     min_inits: int = 1,
+    shared_inits: bool = True,
+    fold: str | None = None,
+    test_share: float | None = None,
 ) -> Result:
     """Find the cheapest samples x initialisations that reach an interval width or a power.
 
-    The pilot table and its roles are as in `analyze`.
+    The pilot table and its roles are as in `analyze`. The design is of the pilot's kind: with the
+    same seeds in every sample if it has them, and in whole repetitions if it has folds.
 
     Parameters
     ----------
@@ -202,6 +233,10 @@ def coverage(
     noise: str = "normal",
     replicates: int = 2000,
     pooled_tables: int = 10,
+    shared_inits: bool = True,
+    seed_share: float | None = None,
+    fold: str | None = None,
+    test_share: float | None = None,
 ) -> Result:
     """Simulate a design, and measure each method's real coverage and width.
 
@@ -211,6 +246,9 @@ def coverage(
     ----------
     samples, inits, data_share : int, int and float, optional
         Without `runs`: the data samples, the runs in each, and the data's share of the variance.
+    seed_share : float, optional
+        Without `runs`: if given, every sample has the same seeds, which cause this share of the
+        training variance.
     lost : float
         The chance that a simulated run is lost.
     noise : {"normal", "collapse"}

@@ -12,7 +12,7 @@ from varsplit.tables.read import Table, TableLike, read_table
 from varsplit.tables.readings import with_readings
 
 _NAME = r"`[^`]+`|[\w.]+"
-_LABELS = ("model", "sample", "init")
+_LABELS = ("model", "sample", "init", "fold")
 _SCORES = ("metrics", "metric")
 _NUMBERS = (*_SCORES, "baseline", "candidates", "amount", "formula")
 

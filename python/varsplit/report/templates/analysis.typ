@@ -10,8 +10,6 @@
 
 *The findings and curves* take each mean from moment, and each variance from bayes. Where tails are heavy they take the widened moment interval.
 
-*Contrasts* compare sample means: by the paired $t$ test where models share samples, and by Welch's where they do not. Intervals are simultaneous (Bonferroni) over the models of one metric at one amount. A model is best when it beats every other. Rankings come from draws that are joint across models that share samples. Targets and crossings are read from straight lines between the amounts that were run.
-
 #text(8.5pt)[
   Myren, Parikh, Rael, Flynn, Higdon and Casleton, _Statistical Framework for Deep Learning Model Comparison and Evaluation_. \
   Ting, Burdick, Graybill, Jeyaratnam and Lu (1990), _Confidence intervals on linear combinations of variance components that are unrestricted in sign_. \
