@@ -1,0 +1,65 @@
+# Coverage of 90% intervals where every sample has the same seeds, on simulated cells.
+source("benchmarks/setup.R")
+source("benchmarks/designs.R")
+
+# The seed SD is 0, 0.5 or 1 times the residual SD.
+seed_shares <- c(0, 0.2, 0.5)
+grid <- merge(
+  data.frame(samples = c(10, 12, 10, 5), inits = c(5, 4, 3, 3)),
+  expand.grid(seed_share = seed_shares, data_share = c(0, 0.3, 0.9), lost = c(0, 0.2))
+)
+found <- do.call(
+  rbind,
+  lapply(seq_len(nrow(grid)), function(row) {
+    found <- remembered(grid[row, ], do.call(coverage, c(grid[row, ], seed = 2000 + row))$coverage)
+    cbind(design = paste(grid$samples[row], "x", grid$inits[row]), found)
+  })
+)
+span <- function(values) paste(sprintf("%.3f", range(values)), collapse = " to ")
+for (rows in c("design", "quantity")) {
+  ranges <- tapply(found$coverage, found[c(rows, "method")], span)
+  markdown(data.frame(rows = rownames(ranges), ranges))
+}
+
+cat("\n10 x 5, seed SD 1, data share 0.3, analysed as if the seeds were fresh\n")
+ignored <- coverage(
+  samples = 10,
+  inits = 5,
+  data_share = 0.3,
+  seed_share = 0.5,
+  shared_inits = FALSE
+)
+markdown(ignored$coverage[ignored$coverage$method == "moment", c("quantity", "coverage")])
+
+cat("\nbayes_pooled on the reference design, and the next run's interval\n")
+markdown(do.call(
+  rbind,
+  lapply(seed_shares, function(share) {
+    held <- vapply(
+      1:40,
+      function(table) {
+        remembered(
+          c(share, table),
+          seeded(6000 + table, {
+            design <- c(
+              reference_design(),
+              list(init = rep(1:4, 300), seed_share = rep(share, 25), repeats = repeats_of(TRUE))
+            )
+            cells <- simulate_design(design, 1)$cells
+            limits <- pooled_fit(cells, design$labels, 0.9)$limits
+            truth <- true_values(design)
+            run <- predictions_table(cells, 0.9)[c("lower", "upper")] / sqrt(truth[, 4])
+            c(
+              colMeans(limits[,, "lower"] <= truth & truth <= limits[,, "upper"]),
+              next_run = mean(pnorm(run$upper) - pnorm(run$lower))
+            )
+          })
+        )
+      },
+      numeric(6)
+    )
+    data.frame(seed_share = share, t(rowMeans(held)))
+  })
+))
+
+stopifnot(min(found$coverage[found$method != "reml"]) >= 0.86)
