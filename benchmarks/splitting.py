@@ -62,9 +62,8 @@ def main() -> None:
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write, folder).result()
         start = time.perf_counter()
-        traces = split_target(
-            read_catalogue([(folder / "metadata.csv", folder / "waveforms.hdf5")]), Splits(), 1
-        )
+        files = [(folder / "metadata.csv", folder / "waveforms.hdf5")]
+        traces, _ = split_target(read_catalogue(files, "ENZ"), Splits(), 1)
         sample = draw_sample(traces, Splits(), 12, 1)
         seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -10,8 +10,9 @@ import varsplit
 from varsplit.seismic.data import splits, trace_cache
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.data.overlap import overlap_table
+from varsplit.seismic.data.reader import Reader, problems
 from varsplit.seismic.data.synthetic import write_synthetic
-from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms, problems
+from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
 from varsplit.seismic.settings import Region, Splits, Synthetic
 
 SMALL = Splits(
@@ -41,7 +42,7 @@ def write_pair(folder, name, table, arrays, data_format=None):
 
 @pytest.fixture(scope="module")
 def target(synthetic_folder):
-    return splits.split_target(read_catalogue(seisbench_files(synthetic_folder)), SMALL, seed=1)
+    return splits.split_target(read_catalogue(seisbench_files(synthetic_folder)), SMALL, seed=1)[0]
 
 
 def test_steads_layout_is_turned_to_zne_and_its_missing_traces_are_named(shared):
@@ -55,7 +56,7 @@ def test_steads_layout_is_turned_to_zne_and_its_missing_traces_are_named(shared)
     ]
     with h5py.File(folder / "stead50.hdf5") as file:
         assert_same_shape_of_wave(
-            Waveforms(catalogue).read(0), file["data"][catalogue["name"][0]][()].T[::-1]
+            Reader(catalogue).read(0), file["data"][catalogue["name"][0]][()].T[::-1]
         )
     found = problems(catalogue)
     assert len(found) == 50
@@ -71,6 +72,7 @@ def test_instances_layout_is_read_with_its_noise_files(shared, tmp_path):
         "station_code": "ABC",
     }
     row |= {"trace_dt_s": 0.01, "station_latitude_deg": 42.5, "station_longitude_deg": 13}
+    row |= {"trace_E_median_counts": 0}
     counts = np.random.default_rng(0).integers(-(2**30), 2**30, (3, 12000), dtype=np.int32)
     events = [dict.fromkeys(columns, "") | row | {"trace_P_arrival_sample": 1800}]
     files = [
@@ -83,15 +85,16 @@ def test_instances_layout_is_read_with_its_noise_files(shared, tmp_path):
     assert (list(catalogue.noise), list(catalogue.station)) == ([False, True], ["NA.ABC"] * 2)
     assert catalogue.p[0] == 1800
     assert catalogue.s.isna().all()
-    assert_same_shape_of_wave(Waveforms(catalogue).read(0), counts[::-1])
+    assert_same_shape_of_wave(Reader(catalogue).read(0), counts[::-1])
 
 
 def test_seisbenchs_own_buckets_are_read_and_resampled(shared):
     folder = shared / "seismic/seisbench_dummy"
     catalogue = read_catalogue(seisbench_files(folder))
-    assert catalogue.noise.all()
+    # They have sources, and no picks.
+    assert not catalogue.noise.any()
     with h5py.File(folder / "waveforms.hdf5") as file:
-        assert_same_shape_of_wave(Waveforms(catalogue).read(5)[:, ::5], file["data/bucket0"][5])
+        assert_same_shape_of_wave(Reader(catalogue).read(5)[:, ::5], file["data/bucket0"][5])
 
 
 def test_chunks_may_repeat_names_and_differ_in_rate_and_order(tmp_path):
@@ -120,7 +123,7 @@ def test_chunks_may_repeat_names_and_differ_in_rate_and_order(tmp_path):
     assert not windows[:, 1:].any()
 
 
-def test_short_traces_are_padded_and_faulty_ones_named(tmp_path):
+def test_faulty_traces_are_named_and_a_short_one_is_used(tmp_path):
     wave = np.random.default_rng(0).normal(5e20, 1e19, (3, 1000))
     arrays = {
         "short": wave,
@@ -129,7 +132,9 @@ def test_short_traces_are_padded_and_faulty_ones_named(tmp_path):
         "flat": wave[0],
     }
     table = {"trace_name": [*arrays, "gone"], "trace_p_arrival_sample": [300, 300, 1000, 300, 300]}
-    catalogue = read_catalogue([write_pair(tmp_path, "", table, arrays, {"sampling_rate": 100})])
+    catalogue = read_catalogue(
+        [write_pair(tmp_path, "", table, arrays, {"sampling_rate": 100})], "ZNE"
+    )
     reasons = " ".join(problems(catalogue).values())
     for fault in (
         "gap holds NaN",
@@ -140,8 +145,7 @@ def test_short_traces_are_padded_and_faulty_ones_named(tmp_path):
         assert fault in reasons
     assert "short" not in reasons.replace(str(tmp_path), "")
     windows, picks = Waveforms(catalogue).windows(np.array([0]), np.array([0.5]), TRAINING_SPAN)
-    assert picks[0, 0] == 300
-    assert windows[0, :, 1000:].abs().max() < 1e-5
+    assert picks[0, 0] == pytest.approx(1450.5, abs=0.5)
     np.testing.assert_allclose(windows[0].std(1), 1, rtol=1e-3)
 
 
@@ -207,7 +211,7 @@ def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatc
     for place in np.tile(np.arange(len(rows)), 2)[:, None]:
         assert reader.windows(rows[place], offsets[place], TRAINING_SPAN)[0].equal(windows[place])
     assert 0 < reader._cache.samples[: reader._cache._used].nbytes <= 500_000
-    one_batch = reader.read(0).nbytes
+    one_batch = Reader(target).read(0).nbytes
     assert 0 < reader._cache.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
 
 
@@ -253,7 +257,7 @@ def test_a_sample_has_its_quota_from_each_cluster_redrawn_or_not(target):
 
 def test_too_few_sources_are_refused_by_cluster(target):
     with pytest.raises(
-        varsplit.InputError, match=r"cluster 2 has \d+ sources.*train_sources asks for 636"
+        varsplit.InputError, match=r"Cluster \d has \d+ sources, for the 638 of .*train_sources"
     ):
         splits.split_target(target, SMALL.model_copy(update={"train_sources": 636}), 1)
 
@@ -268,7 +272,7 @@ def test_ncedc_is_clustered_by_station_and_noise_follows_its_parent(shared):
         train_sources="all",
         train_noise=0,
     )
-    traces = splits.split_target(read_catalogue(seisbench_files(folder)), design, 1)
+    traces = splits.split_target(read_catalogue(seisbench_files(folder)), design, 1)[0]
     raw = pd.read_csv(folder / "metadata.csv")
     by_name = traces.split.set_axis(raw.trace_name_original)
     used = traces.noise & (traces.split != "unused")
@@ -286,7 +290,7 @@ def test_the_papers_counts_split_a_real_catalogue(shared):
     )
     traces = traces.assign(noise=False, station_lat=np.nan, station_lon=np.nan)
     design = Splits(validation_sources=0.2, train_sources="all", validation_noise=0, train_noise=0)
-    found = splits.split_target(traces, design, 1)
+    found, _ = splits.split_target(traces, design, 1)
     latitudes = found.groupby("cluster").source_lat.mean()
     assert list(latitudes.index) == list(range(1, 21))
     assert latitudes[:4].max() < latitudes[4:16].min() + 0.05 < latitudes[16:].min() + 0.1

@@ -59,6 +59,14 @@ metrics = "f1_strict"
 pooled = false
 """
 
+SHARES = """clusters = 3
+test_clusters = 1
+validation_sources = 0.5
+validation_noise = 0
+train_sources = "all"
+train_noise = 0
+"""
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, synthetic_folder):
@@ -177,9 +185,11 @@ def test_a_full_disk_ends_the_synthetic_catalogue_in_one_message(folder, tmp_pat
     assert not list(tmp_path.rglob("*.hdf5"))
 
 
-def test_the_first_releases_runs_are_reused(folder, tmp_path, monkeypatch):
+def test_the_first_releases_runs_are_kept_and_not_reused(folder, tmp_path, monkeypatch):
     store_as_released("seismic", tmp_path, monkeypatch)
-    assert varsplit.dry_run(folder / "study.toml", tmp_path, workers=0).counts.done.sum() == 8
+    ahead = varsplit.dry_run(folder / "study.toml", tmp_path, workers=0)
+    assert (ahead.counts.waiting.sum(), ahead.trained) == (8, 0)
+    assert len(list(tmp_path.glob("store/jobs/*.zip"))) == 8
 
 
 @pytest.mark.parametrize(
@@ -238,16 +248,14 @@ def test_faulty_settings_are_refused(folder, tmp_path, old, new, message):
         varsplit.dry_run(changed(folder, old, new), tmp_path)
 
 
-def test_missing_traces_stop_the_study_before_training_unless_skipped(shared, tmp_path):
+def test_missing_traces_stop_the_study_before_training(shared, tmp_path):
     stead = shared / "seismic/stead_native"
     files = f'{{metadata = "{stead}/100samples.csv", waveforms = "{stead}/stead50.hdf5"}}'
-    for option, message in (
-        ("", "50 of the target traces cannot be used: 109C"),
-        ("skip_bad_traces = true", "has .* sources"),
-    ):
-        (tmp_path / "study.toml").write_text(
-            STUDY.replace('folder = "FOLDER"', f"files = [{files}]\n{option}")
-        )
-        with pytest.raises(varsplit.InputError, match=message):
-            varsplit.run(tmp_path / "study.toml", tmp_path / "out")
+    study = STUDY.replace('folder = "FOLDER"', f"files = [{files}]\nOPTION")
+    study = re.sub(r"(?s)clusters = 6.*false\n(?=\[options.sc)", SHARES, study).replace(
+        "[1, 4]", "[1]"
+    )
+    (tmp_path / "study.toml").write_text(study.replace("OPTION", ""))
+    with pytest.raises(varsplit.InputError, match="50 of the target traces cannot be used: 109C"):
+        varsplit.run(tmp_path / "study.toml", tmp_path / "out")
     assert not (tmp_path / "out" / "store" / "jobs").exists()

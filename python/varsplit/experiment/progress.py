@@ -31,6 +31,7 @@ class Status:
     running: bool = False
     trained: int = 0
     notes: tuple[str, ...] = ()
+    overview: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         left = int(self.counts.waiting.sum() + self.counts.failed.sum())
@@ -43,7 +44,8 @@ class Status:
         sentences = [f"{summary}.", *self.notes, *["A run is in progress."] * self.running]
         if self.trained:
             sentences.insert(1, f"Of those, {self.trained:,} are trained, and need only be scored.")
-        return f"{self.counts.to_string()}\n\n{' '.join(sentences)}"
+        parts = "\n".join(self.overview), self.counts.to_string(), " ".join(sentences)
+        return "\n\n".join(filter(None, parts))
 
 
 def duration(seconds: float) -> str:

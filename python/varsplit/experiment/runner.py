@@ -180,7 +180,7 @@ def dry_run(
             dict(zip(one_of_each, seconds, strict=True)),
         )
         found = survey(entries, backlog.records, count, priors, backlog.trained)
-        return replace(found, notes=tuple(plan.notes))
+        return replace(found, notes=tuple(plan.notes), overview=tuple(plan.trainer.overview()))
 
 
 def export(out: str | os.PathLike[str], to: str | os.PathLike[str], **labels: object) -> list[Path]:

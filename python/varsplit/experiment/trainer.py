@@ -114,6 +114,10 @@ class Trainer(ABC):
         """Give headings with their sentences, to open the report."""
         return []
 
+    def overview(self) -> list[str]:
+        """Give sentences on the data, for a dry run."""
+        return []
+
     def cautions(self, runs: pd.DataFrame) -> list[str]:
         """Give sentences for the report's first page."""
         return []

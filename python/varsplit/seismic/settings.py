@@ -49,6 +49,7 @@ class DataSet(Settings):
     folder: str | None = None
     files: list[FilePair] | None = None
     synthetic: Synthetic | None = None
+    component_order: Annotated[str, Field(pattern="^[A-Z0-9]+$")] | None = None
     skip_bad_traces: bool = False
 
     @model_validator(mode="after")
@@ -59,8 +60,10 @@ class DataSet(Settings):
 
 
 class Splits(Settings):
-    """Geographic splits. Test quotas are for each region, and the others for each cluster."""
+    """The target's splits. Test quotas are for each region, and the others for each cluster."""
 
+    by: Literal["geography", "column"] = "geography"
+    amounts_in: Literal["clusters", "sources", "traces"] | None = None
     clusters: Annotated[int, Field(ge=3, le=1000)] = 20
     test_clusters: Count = 4
     cluster_by: Literal["auto", "source", "station"] = "auto"
@@ -82,6 +85,22 @@ class Splits(Settings):
             )
         return self
 
+    @model_validator(mode="after")
+    def _refuse_idle_keys(self) -> Self:
+        given = self.model_fields_set - {"by", "amounts_in", "pretraining_validation", "mask"}
+        if self.by == "column" and self.amounts_in == "clusters":
+            raise ValueError('With by = "column", amounts_in must be "sources" or "traces"')
+        if self.by == "column" and given:
+            raise ValueError(f'{min(given)} has no effect with by = "column". Remove it')
+        idle = given & {"train_sources", "train_noise", "redraw_sources"}
+        if self.unit_of_amounts != "clusters" and idle:
+            raise ValueError(f"{min(idle)} is only for amounts in clusters. Remove it")
+        return self
+
+    @property
+    def unit_of_amounts(self) -> Literal["clusters", "sources", "traces"]:
+        return self.amounts_in or ("sources" if self.by == "column" else "clusters")
+
 
 class Scoring(Settings):
     """How picks are judged. Changing these needs no new training."""
@@ -101,6 +120,15 @@ class Options(Settings):
     scoring: Scoring = Scoring()
 
 
+class Conventions(Settings):
+    """What a network's inputs and outputs are, by the names in SeisBench's ``model_args``."""
+
+    phases: Annotated[str, Field(pattern="^[PSN]+$")] | None = None
+    component_order: Annotated[str, Field(pattern="^[ZNE12]+$")] | None = None
+    norm: Literal["std", "peak"] | None = None
+    sampling_rate: Annotated[float, Field(ge=1, le=1000)] | None = None
+
+
 class Training(Settings):
     """One scheme's ``settings``."""
 
@@ -114,4 +142,5 @@ class Training(Settings):
     frozen: bool = False
     masked: bool = False
     weights: str | None = None
+    conventions: Conventions = Conventions()
     precision: Literal["float32", "bfloat16"] = "float32"

@@ -7,6 +7,8 @@ A catalogue has a row for each trace:
     rate                        its sampling rate, in Hz
     p, s                        its picks, in samples at 100 Hz
     noise                       whether it holds no earthquake
+    other_pick                  a column in which it has a pick that is neither P nor S
+    given_split                 what the data set's split column says of it
     source, station, origin     its source's id, its station's code and the origin time
     source_lat, source_lon, station_lat, station_lon
 
@@ -23,6 +25,7 @@ import pandas as pd
 
 from varsplit.errors import InputError
 from varsplit.seismic.data.metadata import read_metadata
+from varsplit.seismic.data.sources import identify_sources
 from varsplit.seismic.data.window import RATE
 from varsplit.tables.text import decode
 
@@ -44,27 +47,20 @@ def seisbench_files(folder: Path) -> list[tuple[Path, Path]]:
     ]
 
 
-def read_catalogue(files: Sequence[tuple[Path, Path]]) -> pd.DataFrame:
-    traces = pd.concat([_read_pair(*pair) for pair in files], ignore_index=True)
-    # An event without an id is known by its time and place, or failing those by its trace.
-    unnamed = traces.source.isna() & ~traces.noise
-    if unnamed.any():
-        known = traces.loc[unnamed, ["origin", "source_lat", "source_lon"]]
-        number = known.groupby(list(known.columns), dropna=False).ngroup()
-        number = number.where(known.notna().any(axis="columns"), -1 - known.index.to_series())
-        traces.loc[unnamed, "source"] = "unnamed " + number.astype(str)
-    traces.loc[traces.noise, "source"] = None
-    if traces.parent.notna().any():
-        quakes = traces[~traces.noise]
-        sources = pd.concat([quakes.source.set_axis(quakes[key]) for key in ("name", "original")])
-        sources = sources[~sources.index.duplicated() & sources.index.notna()]
-        traces.loc[traces.noise, "source"] = traces.parent[traces.noise].map(sources)
-    traces = traces.drop(columns=["original", "parent"])
-    return traces.astype(dict.fromkeys(("file", "components", "station"), "category"))
+def read_catalogue(
+    files: Sequence[tuple[Path, Path]], component_order: str | None = None
+) -> pd.DataFrame:
+    """Read pairs of files. ``component_order`` is for those that state none."""
+    traces = pd.concat([_read_pair(*pair, component_order) for pair in files], ignore_index=True)
+    traces["source"] = identify_sources(traces)
+    traces = traces.drop(columns=["original", "parent", "source_list", "start"])
+    repetitive = "file", "components", "station", "other_pick", "given_split"
+    return traces.astype(dict.fromkeys(repetitive, "category"))
 
 
-def _read_pair(metadata: Path, waveforms: Path) -> pd.DataFrame:
-    table, is_stead = read_metadata(metadata)
+def _read_pair(metadata: Path, waveforms: Path, component_order: str | None) -> pd.DataFrame:
+    table, layout = read_metadata(metadata)
+    is_stead = layout == "STEAD"
     stated = _data_format(waveforms)
     rate = table.rate.fillna((1 / table.dt).round(6)).fillna(
         float(stated.get("sampling_rate", "nan"))
@@ -75,12 +71,22 @@ def _read_pair(metadata: Path, waveforms: Path) -> pd.DataFrame:
             f"{metadata} gives no sampling rate for {table['name'][~(rate > 0)].iloc[0]}. "
             "Add the column trace_sampling_rate_hz."
         )
-    unpicked = table.p.isna() & table.s.isna()
-    noise = table.category.str.lower().eq("noise").fillna(unpicked)
+    # STEAD and INSTANCE state no format, and their makers give east, north, up.
+    order = stated.get("component_order") or component_order or ("ENZ" * (layout != "SeisBench"))
+    components = table.components.fillna(order).str.upper()
+    if (components == "").any():
+        raise InputError(
+            f"{waveforms} states no component order. Beside the data set's folder or files in the "
+            'study file, give it as in component_order = "ZNE".'
+        )
+    for unknown in (one for one in components.unique() if not set(one) & set("ZNE12")):
+        raise InputError(f'{waveforms} has the components "{unknown}", and none is Z, N or E.')
+    picked = table[["p", "s", "other_pick"]].notna().any(axis="columns")
+    located = table[["origin", "source_lat"]].notna().any(axis="columns") & table.parent.isna()
+    noise = ~picked & table.category.str.lower().eq("noise").fillna(~located)
     return table.drop(columns=["category", "network", "dt"]).assign(
         file=str(waveforms),
-        # STEAD and INSTANCE state no format, and both are east, north, up.
-        components=table.components.fillna(stated.get("component_order", "ENZ")).str.upper(),
+        components=components,
         time_first=stated.get("dimension_order", "WC" if is_stead else "CW") == "WC",
         rate=rate,
         p=table.p * RATE / rate,

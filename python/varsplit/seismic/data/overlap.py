@@ -5,6 +5,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from varsplit.seismic.data.sources import UNNAMED
+
 # Two catalogues' entries are one earthquake if they are this close.
 SAME_TIME = pd.Timedelta(seconds=5)
 SAME_PLACE = 0.5  # degrees
@@ -54,7 +56,7 @@ def in_target_ids(traces: pd.DataFrame, target: pd.DataFrame) -> pd.Series:
         * np.cos(np.radians(pairs.source_lat_x)),
     )
     matched = pairs[pairs.source_y.notna() & ~(apart > SAME_PLACE)]
-    named = ours[~ours.source.str.startswith("unnamed ")].merge(theirs, on="source")
+    named = ours[~ours.source.str.startswith(UNNAMED)].merge(theirs, on="source")
     untimed = named.source[named.origin_x.isna() | named.origin_y.isna()]
     return traces.source.map(
         dict(zip([*matched.source_x, *untimed], [*matched.source_y, *untimed], strict=True))

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from varsplit.seismic.data.window import WINDOW
+from varsplit.seismic.data.reader import Excerpt
 
 CPU_BYTES = 512 * 2**20
 GPU_SHARE = 0.25  # of its free memory
@@ -19,33 +19,31 @@ class TraceCache:
     def __init__(self, count: int, device: torch.device) -> None:
         self.samples = torch.empty(0, device=device)
         self.lengths = np.zeros(count, np.int64)
+        self.picks = np.zeros((count, 2))
         self._starts = np.zeros(count, np.int64)
         self._kept = np.zeros(count, bool)
         self._used = 0
         room = GPU_SHARE * torch.cuda.mem_get_info()[0] if device.type == "cuda" else CPU_BYTES
-        self._limit = int(room) // self.samples.element_size()
+        self.limit = int(room) // self.samples.element_size()
 
-    def load(self, rows: NDArray[np.int64], read: Callable[[int], NDArray[np.float32]]) -> None:
-        missing = np.unique(rows[~self._kept[rows]])
-        if len(missing) == 0:
+    def missing(self, rows: NDArray[np.int64]) -> list[int]:
+        return list(np.unique(rows[~self._kept[rows]]).tolist())
+
+    def load(self, rows: NDArray[np.int64], read: Callable[[list[int]], list[Excerpt]]) -> None:
+        if not (missing := self.missing(rows)):
             return
-        traces = [_padded(read(row)) for row in missing.tolist()]
+        traces, self.picks[missing] = zip(*read(missing), strict=True)
         sizes = np.array([trace.size for trace in traces])
         ends = self._used + sizes.cumsum()
         if ends[-1] > len(self.samples):
-            expected = min(self._limit, len(self._kept) * sizes.max())
+            expected = min(self.limit, len(self._kept) * sizes.max())
             self.samples.resize_(max(expected, self._used) + 2 * sizes.sum())
         self.samples[self._used : ends[-1]] = torch.from_numpy(np.concatenate(traces, axis=None))
         self._starts[missing], self.lengths[missing] = ends - sizes, sizes // 3
-        self._kept[missing] = ends <= self._limit
+        self._kept[missing] = ends <= self.limit
         self._used = ends[self._kept[missing]].max(initial=self._used)
 
-    def crops(self, rows: NDArray[np.int64], starts: NDArray[np.int64]) -> Tensor:
-        """Give a window of each trace of the latest `load`, as rows x channel x time."""
+    def crops(self, rows: NDArray[np.int64], starts: NDArray[np.int64], length: int) -> Tensor:
+        """Give a crop of each trace of the latest `load`, as rows x channel x time."""
         places = (self._starts[rows] + starts)[:, None] + self.lengths[rows, None] * np.arange(3)
-        return self.samples.unfold(0, WINDOW, 1)[torch.from_numpy(places).to(self.samples.device)]
-
-
-def _padded(trace: NDArray[np.float32]) -> NDArray[np.float32]:
-    lacking = WINDOW - trace.shape[1]
-    return np.pad(trace, ((0, 0), (0, lacking)), "mean") if lacking > 0 else trace
+        return self.samples.unfold(0, length, 1)[torch.from_numpy(places).to(self.samples.device)]

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
-import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -24,11 +23,11 @@ from varsplit.report.style import (
 from varsplit.report.views import LIMITS
 from varsplit.seismic.data.overlap import overlap_table
 from varsplit.seismic.data.prepared import Prepared
+from varsplit.seismic.data.sources import count_unknown
 from varsplit.seismic.data.splits import bounding_box
 from varsplit.seismic.data.waveforms import Waveforms
-from varsplit.seismic.data.window import RATE, WINDOW
 from varsplit.seismic.pickers.phasenet import Stack
-from varsplit.seismic.pickers.training import evaluate, fixed_windows
+from varsplit.seismic.pickers.predict import predictions
 from varsplit.seismic.scoring import find_peaks
 from varsplit.seismic.settings import Splits
 from varsplit.verbs.result import Result
@@ -74,20 +73,21 @@ def masking(result: Result, names: Collection[str]) -> Iterator[Block]:
 
 def data(target: Prepared, pretraining: Prepared | None, splits: Splits) -> Iterator[Block]:
     yield heading("The data and their splits")
-    yield {
-        "kind": "figure",
-        "figure": cluster_map(target.traces, splits),
-        "caption": (
+    if splits.by == "geography":
+        caption = (
             "The target's clusters, numbered from the south, each with its count of sources or "
             "stations. Framed labels mark the test clusters."
-        ),
-    }
+        )
+        yield {"kind": "figure", "figure": cluster_map(target.traces, splits), "caption": caption}
     shared = overlap_table(target.traces, pretraining.traces if pretraining else None)
     columns: Columns = {"Data": shared["first"], "Shares with": shared.second}
     for kind in ("sources", "stations", "traces"):
         pairs = zip(shared[kind], shared[f"{kind}_of_second"], strict=True)
         columns[kind.title()] = [f"{count:,} of {total:,}" for count, total in pairs]
-    yield from table(columns, "The overlap audit. A trace is one source at one station.", left=2)
+    caption = "The overlap audit. A trace is one source at one station."
+    if unknown := sum(count_unknown(one.traces) for one in (target, pretraining) if one):
+        caption += f" It is blind to {unknown:,} traces of unknown source, so more may be shared."
+    yield from table(columns, caption, left=2)
 
 
 def cluster_map(traces: pd.DataFrame, splits: Splits) -> Figure:
@@ -128,24 +128,25 @@ def cluster_map(traces: pd.DataFrame, splits: Splits) -> Figure:
 
 
 def examples(
-    run: pd.Series, network: Stack, target: Prepared, distance: float, tolerance: float
+    run: pd.Series, network: Stack, waveforms: Waveforms, distance: float, tolerance: float
 ) -> Iterator[Block]:
-    traces = target.traces
+    traces, window = waveforms.catalogue, waveforms.window
     rows = np.flatnonzero((traces.split == "test") & ~traces.noise)
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
-    # A reader of its own keeps the leading process off the GPU.
-    windows, picks = next(fixed_windows(Waveforms(traces), rows, len(rows)))
-    probabilities = evaluate(network, windows, torch.float32)[:, 0, 0].exp().numpy()
+    windows, probabilities, picks = next(predictions(network, waveforms, rows))
+    probabilities = probabilities[:, 0]
     figure = new_figure(1.75 * len(rows))
     panels = figure.subplots(2 * len(rows), sharex=True, height_ratios=[2, 1] * len(rows))
-    time = np.arange(WINDOW) / RATE
-    for index, (row, p) in enumerate(zip(rows, picks[:, 0] / RATE, strict=True)):
+    time = np.arange(window.scored) / window.rate
+    for index, (row, p) in enumerate(zip(rows, picks[:, 0] / window.rate, strict=True)):
         wave, below = panels[2 * index : 2 * index + 2]
         _channels(wave, windows[index].numpy(), time)
         wave.set_title(short(f"{label(traces.source[row])} at {label(traces.station[row])}", 80))
         below.plot(time, probabilities[index], color="black", linewidth=0.7)
         below.axhline(run.threshold, color=GREY, linewidth=0.5, linestyle=":")
-        peaks = find_peaks(probabilities[index : index + 1], max(1, round(distance * RATE)))[1]
+        peaks = find_peaks(probabilities[index : index + 1], max(1, round(distance * window.rate)))[
+            1
+        ]
         for peak in peaks[probabilities[index, peaks] > run.threshold]:
             colour = COLOURS[2] if abs(time[peak] - p) <= tolerance else COLOURS[1]
             below.plot(

@@ -14,20 +14,28 @@ from varsplit.experiment.device import choose_device
 from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
-from varsplit.experiment.trainer import Released
 from varsplit.seismic import scoring
 from varsplit.seismic.data import splits
-from varsplit.seismic.data.prepared import Prepared, close_all, store_prepared, usable_traces
-from varsplit.seismic.pickers import training
-from varsplit.seismic.pickers.checkpoints import from_checkpoint, to_checkpoint
-from varsplit.seismic.pickers.phasenet import Stack, join, new_network
+from varsplit.seismic.data.prepared import Prepared, close_all, prepare
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import RATE, Window
+from varsplit.seismic.pickers import stacked, training
+from varsplit.seismic.pickers.checkpoints import (
+    DESCRIPTION,
+    WEIGHTS,
+    description_bytes,
+    from_checkpoint,
+    model_arguments,
+    to_checkpoint,
+)
+from varsplit.seismic.pickers.phasenet import join, new_network
 from varsplit.seismic.pickers.predict import candidate_picks
 from varsplit.seismic.settings import Options, Training
+from varsplit.seismic.study import sizes
 from varsplit.verbs.result import Result
 
 # Raise the one whose stored results a change to the code, or to a default, would alter.
-TRAINING_VERSION, EVALUATION_VERSION = 1, 1
-WEIGHTS = "weights.pt"
+TRAINING_VERSION, EVALUATION_VERSION = 2, 2
 
 
 class SeismicTrainer(Trainer):
@@ -41,33 +49,46 @@ class SeismicTrainer(Trainer):
             name: Training.read(study.settings_of(name), f"models.{name}") for name in study.models
         }
         self._check_schemes()
-        traces, content, notes = usable_traces(self.options.target, "target", study, scratch)
-        traces = splits.split_target(traces, self.options.splits, study.seed)
-        if unplaced := (traces.cluster == 0).sum():
-            notes.append(f"Left out of the target data: {unplaced:,} traces without coordinates.")
-        self.target = store_prepared(traces, content, notes, study.seed, scratch)
-        self.pretraining = None
-        if self.options.pretraining is not None:
-            others, content, notes = usable_traces(
-                self.options.pretraining, "pretraining", study, scratch
+        self.arguments: dict[str, dict[str, Any]] = {}
+        self.windows: dict[str, Window] = {}
+        for name in study.models:
+            self._read_conventions(name)
+        prepared = prepare(self.options, study, scratch, self._check_data)
+        self.target, self.pretraining = prepared["target"], prepared.get("pretraining")
+
+    def _read_conventions(self, name: str) -> None:
+        scheme, parent = self.schemes[name], self.study.models[name].start_from
+        self.arguments[name] = scheme.conventions.chosen()
+        if scheme.weights:
+            path = self.study.path(scheme.weights)
+            content_hash(path, self.scratch)
+            from_checkpoint(path.read_bytes(), path.name)
+            self.arguments[name] = model_arguments(path, scheme.conventions)
+            stacked.given_network(path, self.arguments[name])
+        self.windows[name] = (
+            self.windows[parent] if parent else stacked.window_of(self.arguments[name])
+        )
+
+    def _check_data(self, catalogues: Mapping[str, pd.DataFrame]) -> None:
+        most = splits.largest_amount(catalogues["target"], self.options.splits)
+        amounts = self.study.amounts
+        if not amounts or not all(
+            one == "all" or (isinstance(one, int) and 1 <= one <= most) for one in amounts
+        ):
+            raise InputError(
+                f"amounts must be from 1 to {most:,} {self.options.splits.unit_of_amounts}, or "
+                f'"all"; got {amounts}.'
             )
-            others = splits.split_pretraining(others, traces, self.options.splits, study.seed)
-            kept = set(others.split[~others.masked & ~others.noise])
-            if len(kept) < 2 and any(scheme.masked for scheme in self.schemes.values()):
+        if any(scheme.masked for scheme in self.schemes.values()):
+            others = catalogues["pretraining"]
+            if len(set(others.split[~others.masked & ~others.noise])) < 2:
                 raise InputError(
                     "Masking leaves too little of the pretraining data. Set options.splits.mask."
                 )
-            self.pretraining = store_prepared(others, content, notes, study.seed, scratch)
 
     def _check_schemes(self) -> None:
-        study, design = self.study, self.options.splits
-        most = design.clusters - 2 * design.test_clusters
-        if not study.amounts or not all(
-            isinstance(amount, int) and 1 <= amount <= most for amount in study.amounts
-        ):
-            raise InputError(f"amounts must be from 1 to {most} clusters; got {study.amounts}.")
         for name, scheme in self.schemes.items():
-            model = study.models[name]
+            model = self.study.models[name]
             faults = {
                 "is a baseline, which needs options.pretraining": model.baseline
                 and not self.options.pretraining,
@@ -78,12 +99,6 @@ class SeismicTrainer(Trainer):
             }
             for fault in (fault for fault, found in faults.items() if found):
                 raise InputError(f'The model "{name}" {fault}.')
-            if scheme.weights:
-                content_hash(study.path(scheme.weights), self.scratch)
-                self._given_weights(scheme.weights)
-
-    def _given_weights(self, name: str) -> Stack:
-        return from_checkpoint(self.study.path(name).read_bytes(), name)
 
     def _weights_hash(self, model: str) -> str | None:
         weights = self.schemes[model].weights
@@ -93,25 +108,21 @@ class SeismicTrainer(Trainer):
         settings = self.schemes[model].chosen(exclude={"weights", "pick_distance"})
         data = self._data(model).training_identity
         draws = None if self.study.models[model].baseline else self._draws()
-        return TRAINING_VERSION, settings, self._weights_hash(model), data, draws
+        return (
+            TRAINING_VERSION,
+            settings,
+            self._weights_hash(model),
+            self.arguments[model],
+            data,
+            draws,
+        )
 
     def _draws(self) -> dict[str, Any]:
-        return self.options.splits.model_dump(
-            include={"train_sources", "train_noise", "redraw_sources"}
-        )
+        keys = {"train_sources", "train_noise", "redraw_sources", "amounts_in"}
+        return self.options.splits.model_dump(include=keys)
 
     def identify_evaluation(self, model: str) -> object:
         return EVALUATION_VERSION, self.schemes[model].pick_distance, self.target.identity
-
-    def as_released(self) -> Released | None:
-        def identify(model: str) -> object:
-            settings = self.schemes[model].model_dump() | {"weights": self._weights_hash(model)}
-            data = (
-                self._data(model).identity if self.study.models[model].baseline else self._draws()
-            )
-            return 1, settings, self.target.identity, data
-
-        return Released(identify) if (TRAINING_VERSION, EVALUATION_VERSION) == (1, 1) else None
 
     def unload(self) -> None:
         training.seconds_per_window.cache_clear()
@@ -127,9 +138,12 @@ class SeismicTrainer(Trainer):
             else self.target
         )
 
+    def _waveforms(self, model: str) -> Waveforms:
+        return self._data(model).waveforms(self.windows[model])
+
     def _rows(self, job: Job, split: str) -> NDArray[np.int64]:
         traces = self._data(job.model).traces
-        if split == "train" and isinstance(job.amount, int):
+        if split == "train" and isinstance(job.amount, int | str):
             return splits.draw_sample(traces, self.options.splits, job.amount, job.data_seed)
         masked = traces.masked if self.schemes[job.model].masked else False
         return np.flatnonzero((traces.split == split) & np.logical_not(masked))
@@ -138,26 +152,34 @@ class SeismicTrainer(Trainer):
         given = self.schemes[job.model].weights
         if job.inherited:
             network = from_checkpoint(job.inherited[WEIGHTS])
+        elif given:
+            network = stacked.given_network(self.study.path(given), self.arguments[job.model])
         else:
-            network = self._given_weights(given) if given else new_network(job.train_seed)
+            network = new_network(job.train_seed)
         return training.Learner(
             network, self._rows(job, "train"), np.random.default_rng(job.train_seed)
         )
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
-        scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
+        model = jobs[0].model
+        scheme, window = self.schemes[model], self.windows[model]
+        conventions = {"phases": "PSN", "component_order": "ZNE", "norm": window.norm}
+        description = description_bytes(conventions | {"sampling_rate": window.rate})
         validation = self._rows(jobs[0], "validation")
         trained = [job.trained for job in jobs if job.trained] or self._fit(jobs, validation)
         stack = join([from_checkpoint(outcome.artefacts[WEIGHTS]) for outcome in trained])
         # A baseline's threshold comes from the pre-training data, so it never sees the target.
-        on_validation = candidate_picks(stack, data.waveforms, validation, scheme.pick_distance)
+        on_validation = candidate_picks(
+            stack, self._waveforms(model), validation, scheme.pick_distance
+        )
         test = np.flatnonzero(self.target.traces.split == "test")
-        on_test = candidate_picks(stack, self.target.waveforms, test, scheme.pick_distance)
+        on_test = candidate_picks(stack, self.target.waveforms(window), test, scheme.pick_distance)
         return [
             Outcome(
                 outcome.row,
                 {
                     WEIGHTS: outcome.artefacts[WEIGHTS],
+                    DESCRIPTION: description,
                     "validation_picks.npz": validated.to_bytes(),
                     "test_picks.npz": tested.to_bytes(),
                 },
@@ -168,7 +190,11 @@ class SeismicTrainer(Trainer):
     def _fit(self, jobs: Sequence[Job], validation: NDArray[np.int64]) -> list[Outcome]:
         scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
         learners = [self._learner(job) for job in jobs]
-        training.train(learners, data.waveforms, validation, scheme)
+        waveforms = self._waveforms(jobs[0].model)
+        label_sd = scheme.label_sd * waveforms.window.rate / RATE
+        training.train(
+            learners, waveforms, validation, scheme.model_copy(update={"label_sd": label_sd})
+        )
         outcomes = []
         for learner in learners:
             clusters = data.traces.cluster[learner.rows] if data is self.target else ()
@@ -176,9 +202,9 @@ class SeismicTrainer(Trainer):
                 "validation_loss": learner.best_loss,
                 "best_epoch": learner.best_epoch,
                 "training_traces": len(learner.rows),
-                "clusters": " ".join(map(str, sorted(set(clusters)))),
+                "clusters": " ".join(map(str, sorted(set(clusters) - {0}))),
                 "sample_id": f"s{digest(learner.rows.tolist())[:8]}",
-                "computed_in": f"{data.waveforms.device.type} {scheme.precision}",
+                "computed_in": f"{waveforms.device.type} {scheme.precision}",
             }
             outcomes.append(Outcome(row, {WEIGHTS: to_checkpoint(learner.network)}))
         return outcomes
@@ -208,12 +234,14 @@ class SeismicTrainer(Trainer):
         trained = scheme.max_epochs * training.epoch_steps(len(rows), scheme) * scheme.batch_size
         checked = (scheme.max_epochs + 1) * len(self._rows(job, "validation"))
         tested = int((self.target.traces.split == "test").sum())
-        each = training.seconds_per_window(self._data(job.model).waveforms, scheme)
+        each = training.seconds_per_window(self._waveforms(job.model), scheme)
         # A forward pass costs about a third of a training step.
         return (trained + (checked + tested) / 3) * each
 
     def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
-        metrics = self.study.analysis.get("metrics", ["f1_strict", "precision", "recall"])
+        # If no network picks at all, there is no precision.
+        usual = [name for name in ("f1_strict", "precision", "recall_strict") if name in runs]
+        metrics = self.study.analysis.get("metrics", usual)
         metrics = [metrics] if isinstance(metrics, str) else metrics
         errors = ("fp", "fn", "mae", "rmse", "noise_pick_rate", "validation_loss")
         return {
@@ -242,12 +270,21 @@ class SeismicTrainer(Trainer):
             if masked and recipe in plain
         ]
 
+    def overview(self) -> list[str]:
+        return [sizes.split_sizes(self.target.traces), *self._data_cautions()]
+
+    def answers(self, result: Result) -> list[tuple[str | None, list[str]]]:
+        return [("The target's splits", [sizes.split_sizes(self.target.traces)])]
+
     def cautions(self, runs: pd.DataFrame) -> list[str]:
+        return [*self._data_cautions(), *_repeated_samples(runs)]
+
+    def _data_cautions(self) -> list[str]:
         sets = {"target": self.options.target, "pre-training": self.options.pretraining}
         made = " and ".join(name for name, data in sets.items() if data and data.synthetic)
         found = [f"The {made} waveforms are simulated."] * bool(made)
         found += [*self.target.notes, *(self.pretraining.notes if self.pretraining else ())]
-        return [*found, *_repeated_samples(runs)]
+        return found + sizes.small_test_set(self.target.traces)
 
     def sections(
         self, runs: pd.DataFrame, result: Result, artefact: Callable[[int, str], bytes]
@@ -256,11 +293,16 @@ class SeismicTrainer(Trainer):
 
         yield from sections.masking(result, self.analysis(runs)["contrasts"])
         yield from sections.data(self.target, self.pretraining, self.options.splits)
-        best = int(runs.validation_f1_strict.astype(float).where(runs.clusters.ne(""), -1).idxmax())
+        best = int(runs.validation_f1_strict.astype(float).where(runs.amount.notna(), -1).idxmax())
         network = from_checkpoint(artefact(best, WEIGHTS))
-        distance = self.schemes[str(runs.model[best])].pick_distance
+        model = str(runs.model[best])
+        distance = self.schemes[model].pick_distance
         yield from sections.examples(
-            runs.iloc[best], network, self.target, distance, self.options.scoring.tolerance
+            runs.iloc[best],
+            network,
+            Waveforms(self.target.traces, window=self.windows[model]),
+            distance,
+            self.options.scoring.tolerance,
         )
 
 
