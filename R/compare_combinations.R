@@ -66,8 +66,13 @@ combine <- function(means, weights) {
 # The samples' term A and the seeds' term S both hold the residual term E, so the variance is
 # A + S - E. Estimates of A and S can fall below that of E, so no more than either is taken off:
 # max(A, S, A + S - E). Terms that cancel in this way bring no uncertainty of their own.
+#
+# A few crossed seeds often show too small an effect, and Satterthwaite's rule then trusts the sum
+# most just when it is too small. So there are at most twice as many degrees of freedom as the seeds
+# have. Without that, 3 seeds at 7 amounts name a false winner in up to 18% of tables.
 total_variance <- function(variance, df, kind, source) {
   counted <- variance > 0
+  crossed <- FALSE
   if (any(kind == "residual")) {
     source <- match(source, unique(source))
     by_source <- function(of) rowsum(variance * (kind == of), source)
@@ -81,16 +86,24 @@ total_variance <- function(variance, df, kind, source) {
       kind %in% c("sample", "residual") |
       !no_data & no_seed & kind %in% c("init", "residual")
     counted <- counted & !cancelled
+    with_residual <- rowsum(is.finite(df) * (kind == "residual"), source) > 0
+    crossed <- kind == "init" & with_residual[source, , drop = FALSE]
   }
   total <- colSums(variance * counted * ifelse(kind == "residual", -1, 1))
-  least <- replace(df, !counted | kind == "residual", Inf)
-  least <- least[cbind(max.col(-t(least), "first"), seq_along(total))]
+  fewest_df <- function(terms) {
+    df <- replace(df, !terms, Inf)
+    df[cbind(max.col(-t(df), "first"), seq_along(total))]
+  }
   known <- colSums(df < 1) == 0
   # Ratios keep the squares of very small or large variances in range.
   spread <- colSums(counted * (variance / by_column(total, nrow(variance)))^2 / df)
+  total_df <- pmin(
+    pmax(fewest_df(counted & kind != "residual"), 1 / spread),
+    2 * fewest_df(crossed)
+  )
   list(
     variance = ifelse(known, total, NA),
-    df = ifelse(known, ifelse(total > 0, pmax(least, 1 / spread), Inf), NA)
+    df = ifelse(known, ifelse(total > 0, total_df, Inf), NA)
   )
 }
 

@@ -27,7 +27,6 @@ crossed_reml_estimates <- function(sums, rows, tail) {
 }
 
 crossed_reml_batch <- function(cells, marginal, tail) {
-  count <- length(cells$runs)
   critical <- qchisq(1 - 2 * tail, 1)
   at_point <- function(t_data, t_seed) {
     seed <- expm1(t_seed) / cells$seed_size

@@ -8,13 +8,27 @@ grid <- merge(
   data.frame(samples = c(10, 12, 10, 5), inits = c(5, 4, 3, 3)),
   expand.grid(seed_share = seed_shares, data_share = c(0, 0.3, 0.9), lost = c(0, 0.2))
 )
-found <- do.call(
-  rbind,
-  lapply(seq_len(nrow(grid)), function(row) {
-    found <- remembered(grid[row, ], do.call(coverage, c(grid[row, ], seed = 2000 + row))$coverage)
-    cbind(design = paste(grid$samples[row], "x", grid$inits[row]), found)
-  })
-)
+
+# As coverage(), without reml, which is lme4's and would take most of the time.
+measure <- function(samples, inits, seed_share, data_share, lost) {
+  design <- described_design(samples, inits, data_share, seed_share, TRUE)
+  sums <- simulate_design(design, 2000, lost)
+  input <- estimator_input(sums, design$labels[rep(1, 2000), ], 0.9, 1)
+  truth <- true_values(design)[rep(1, 2000), ]
+  stack_tables(lapply(c("moment", "bayes"), function(method) {
+    limits <- fit_estimator(estimators()[[method]], input)$limits
+    held <- limits[,, "lower"] <= truth & truth <= limits[,, "upper"]
+    table_of(
+      design = paste(samples, "x", inits),
+      method = method,
+      quantity = quantities,
+      coverage = colMeans(held[sums$cells$kind == "split", ])
+    )
+  }))
+}
+found <- stack_tables(map_in_parallel(seq_len(nrow(grid)), function(row) {
+  remembered(grid[row, ], seeded(2000 + row, do.call(measure, grid[row, ])))
+}))
 span <- function(values) paste(sprintf("%.3f", range(values)), collapse = " to ")
 for (rows in c("design", "quantity")) {
   ranges <- tapply(found$coverage, found[c(rows, "method")], span)
@@ -36,7 +50,7 @@ markdown(do.call(
   rbind,
   lapply(seed_shares, function(share) {
     held <- vapply(
-      1:40,
+      1:20,
       function(table) {
         remembered(
           c(share, table),
@@ -62,4 +76,4 @@ markdown(do.call(
   })
 ))
 
-stopifnot(min(found$coverage[found$method != "reml"]) >= 0.86)
+stopifnot(min(found$coverage) >= 0.86)

@@ -108,4 +108,4 @@ found <- do.call(
 )
 markdown(found)
 
-stopifnot(found$now.false[!grepl("^10 x 2,", found$design)] <= 0.12)
+stopifnot(found$now.false <= 0.12)

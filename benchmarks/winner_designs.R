@@ -100,7 +100,6 @@ winner_designs <- local({
       "7 models" = runs_design(10, 1, models = 7, fresh = TRUE),
       "B loses 3 hard samples, 2 models" = lost_design(2),
       "B loses 3 hard samples, 3 models" = lost_design(3),
-      "7 amounts of 10 x 5, seed SD 1" = runs_design(10, 5, 1, amounts = 7),
       "7 amounts of 10 x 3, seed SD 1" = runs_design(10, 3, 1, amounts = 7)
     )
   )

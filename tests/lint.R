@@ -1,7 +1,9 @@
 # Lints all R code. Code that other files build on is loaded first, so its names are known.
 # Indentation and the spaces around commas are left to air, which checks them by other rules.
 pkgload::load_all(quiet = TRUE, attach_testthat = TRUE, helpers = TRUE)
-source("benchmarks/designs.R")
+for (file in c("setup.R", "designs.R", "winner_designs.R")) {
+  source(file.path("benchmarks", file))
+}
 lints <- unlist(
   lapply(c("R", "tests", "benchmarks", "vignettes"), lintr::lint_dir, relative_path = FALSE),
   recursive = FALSE

@@ -16,7 +16,7 @@ test_that("a balanced crossed cell has the two-way ANOVA's estimates and interva
   }
   expect_equal(fit$checks$var_seed, var_seed)
   total <- sum(squares * c(1, 1, -1))
-  half <- qt(0.95, max(4, total^2 / sum(squares^2 / c(9, 4, 36)))) * sqrt(total / 50)
+  half <- qt(0.95, median(c(4, 8, total^2 / sum(squares^2 / c(9, 4, 36))))) * sqrt(total / 50)
   expect_equal(limits_of(fit, "mean", "moment"), mean(runs$y) + c(0, -half, half))
   expect_match(said(fit, "audit"), "taken to be the same seeds")
   expect_no_match(said(fit, "caution"), "Initialisation labels")
@@ -31,7 +31,7 @@ test_that("a contrast counts the differences' samples, seeds and residual once e
     squares <- mean_squares(transform(runs[1:24, ], y = y - runs$y[25:48]))
     both <- sum(squares * c(1, 1, -1))
     options <- c(samples = squares[1], seeds = squares[2], both = both)
-    df <- c(5, 3, max(3, both^2 / sum(squares^2 / c(5, 3, 15))))[which.max(options)]
+    df <- c(5, 3, median(c(3, 6, both^2 / sum(squares^2 / c(5, 3, 15)))))[which.max(options)]
     row <- comparisons_of(view_of(runs, shared_inits = TRUE))$pairs
     expect_equal(c(row$se^2, row$df), c(max(options) / 24, df))
     seen <- union(seen, names(which.max(options)))
@@ -152,6 +152,16 @@ test_that("seeds that repeat name no more false winners than the level allows", 
   })
   expect_lt(mean(named[1, ]), 0.145)
   expect_gt(mean(named[2, ]), 0.45)
+})
+
+test_that("three seeds hold the small tail that a family of seven amounts leaves to each", {
+  withr::local_seed(162)
+  df <- c(9, 2, 18)
+  # The mean squares of 10 x 3, with a seed SD equal to the residual SD.
+  squares <- c(1, 11, 1) * matrix(rchisq(3e5, df), 3) / df
+  total <- total_variance(squares, matrix(df, 3, 1e5), c("sample", "init", "residual"), c(NA, 1, 1))
+  p <- 2 * pt(-abs(rnorm(1e5, sd = sqrt(11))) / sqrt(total$variance), total$df)
+  expect_lt(1 - mean(p > 0.1 / 7)^7, 0.12)
 })
 
 test_that("the pooled method and the next run carry the seeds' variance", {

@@ -1,6 +1,6 @@
 fold_runs <- function(repetitions = 3, folds = 5) {
   runs <- expand.grid(fold = seq_len(folds), rep = seq_len(repetitions), model = c("A", "B"))
-  transform(runs, y = rnorm(nrow(runs)) + (model == "A"))
+  transform(runs, y = rnorm(nrow(runs)) + (runs$model == "A"))
 }
 
 # Bouckaert and Frank (2004), as a p-value.

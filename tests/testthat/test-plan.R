@@ -1,7 +1,7 @@
 # Every run has a seed of its own.
 pilot <- function(shared, ...) {
   runs <- simulated_runs(c(A = 0, B = 0), sd_data = 1, sd_train = 1.5, shared = shared, ...)
-  transform(runs, init = seq_along(init))
+  transform(runs, init = seq_len(nrow(runs)))
 }
 
 test_that("a planned design, simulated, gives the planned power", {
