@@ -345,3 +345,11 @@ def test_every_shipped_study_file_is_valid(root, tmp_path, monkeypatch):
         sizes[path.stem] = len(expand(read_study(path), str))
     assert len(sizes) >= 10
     assert sizes["seismic-paper"] == sizes["seismic-full-synthetic"] == 1296
+
+
+def test_a_foreign_report_is_refused_before_any_training(study, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "report.pdf").write_text("mine")
+    with pytest.raises(varsplit.InputError, match=r'holds "report\.pdf"'):
+        varsplit.run(study(), tmp_path / "out", workers=0)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["report.pdf"]

@@ -24,6 +24,7 @@ from varsplit.experiment.trainer import Trainer
 from varsplit.experiment.work import estimates
 from varsplit.files import write_atomically
 from varsplit.results.csvs import csv_bytes
+from varsplit.results.folder import ABOUT, REPORT, RESULT_FOLDER, SECTIONS, TABLES
 from varsplit.verbs.result import Result
 
 # Loaded by name, so that the runner knows nothing of what they train.
@@ -127,6 +128,8 @@ def run(
     # A trainer in this process may change the working folder.
     path, out = Path(study).expanduser(), Path(out).expanduser().absolute()
     placement = Placement(workers, threads, scheduler, executor)
+    # Saving would refuse these too, but only after the training.
+    RESULT_FOLDER.check_free(out, [ABOUT, TABLES, SECTIONS, *[REPORT] * pdf])
     with requesting(device), _planned(path, out) as plan:
         _train(plan, placement, path)
         runs = collect.runs_table(plan.jobs, plan.backlog.records, plan.trainer, plan.store)

@@ -37,7 +37,7 @@ class Reading:
     """A column's numbers, NaN where a cell is missing or has one of the ``problems``."""
 
     numbers: NDArray[np.float64]
-    problems: pd.Categorical | None = None
+    problems: pd.Categorical[str] | None = None
 
 
 def read_numbers(cells: pd.DataFrame) -> list[NDArray[np.float64]]:

@@ -65,8 +65,8 @@ class Transformer(nn.Module):
     def _encode(self, windows: Tensor) -> Tensor:
         # In inference a layer is one call, which sees no Ctrl-C, and can take a CPU many seconds.
         in_parts = windows.device.type == "cpu" and not torch.is_grad_enabled()
-        parts = windows.split(max(1, _ENCODED // windows[0].numel()) if in_parts else len(windows))
-        encoded: list[Tensor] = [self.encoder(part) for part in parts]
+        size = max(1, _ENCODED // windows[0].numel()) if in_parts else len(windows)
+        encoded: list[Tensor] = [self.encoder(part) for part in torch.split(windows, size)]
         return encoded[0] if len(encoded) == 1 else torch.cat(encoded)
 
 

@@ -46,7 +46,8 @@ def screen(state: State, rows: Array, known: Mask, in_domain: Array) -> Screened
     found = Screened(np.zeros(len(rows), bool), np.zeros(len(rows), np.int64), rows.copy())
     for batch in batches(len(rows), 2 * size**2):
         given = (extended[batch.start : batch.stop + _ORDER], known[batch], in_domain, ridge)
-        _screen(*carried, *given, *(part[batch] for part in found))
+        written = (found.suspected[batch], found.outlier_run[batch], found.imputed[batch])
+        _screen(*carried, *given, *written)
     return found
 
 

@@ -178,6 +178,7 @@ class _Series:
             raise InputError(f'"{key}" is no vector or matrix of real numbers.')
         self.key, self._array = key, array
         self._by_rows = by_rows or array.shape[0] == min(array.shape)
+        self.length: int
         count, self.length = (1, *array.shape)[-2:] if self._by_rows else array.shape[::-1]
         if number is None:
             number = 1 if count == 1 else request.trajectory

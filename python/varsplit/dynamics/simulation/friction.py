@@ -27,4 +27,4 @@ def sliders(joint: Joint) -> Array:
     phi_max = joint.slip_force * (1 + beta) / (joint.stiffness * (beta + c))
     stiffness = np.r_[np.diff(_EDGES ** (chi + 1)), beta] / phi_max
     slip_force = np.r_[c * np.diff(_EDGES ** (chi + 2)), beta]
-    return np.array([stiffness, slip_force]) * joint.slip_force / (beta + c)
+    return np.asarray(np.array([stiffness, slip_force]) * joint.slip_force / (beta + c))
