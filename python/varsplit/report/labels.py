@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from os.path import commonpath
+from itertools import takewhile
 
 _SEPARATORS = r"([\s_/,;:|]+|(?<![\d.]e)-)"
 
@@ -80,7 +80,8 @@ def _differing_words(names: Sequence[str], width: int) -> dict[str, str]:
 
 def _differing_letters(names: Sequence[str], width: int) -> dict[str, str]:
     """Show the stretch in which the names first differ."""
-    start = max(0, len(commonpath(list(names))) - width // 3)
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    start = max(0, len(list(shared)) - width // 3)
     end = start + width - 2
     return {name: "…" * (start > 0) + name[start:end] + "…" * (len(name) > end) for name in names}
 

@@ -7,8 +7,7 @@ import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from os.path import commonpath
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from threading import Event
 from typing import Any, BinaryIO
 
@@ -154,8 +153,7 @@ def _select(
 
     def nearness(key: str) -> int:
         """Count the shared groups: a file of several runs has a time and a rate in each."""
-        groups = [other.split("/")[:-1] for other in (key, first.key)]
-        return len(commonpath(groups))
+        return len(set(PurePosixPath(key).parents) & set(PurePosixPath(first.key).parents))
 
     clocks = [*candidates(known, [one.key for one in series.values()])]
     clocks.sort(key=lambda clock: (clock.kind == "counter", -nearness(clock.name)))
