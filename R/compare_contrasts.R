@@ -18,6 +18,8 @@ slices_of <- function(view) {
   Filter(function(slice) length(slice$cells) > 0, slices)
 }
 
+slice_at <- function(view, amount) Find(function(slice) slice$amount %in% amount, view$slices)
+
 # Every pair of models at every amount, the better mean first, and the named contrasts, each with
 # its one verdict. All tables and sentences about which model is better are views of these two.
 comparisons_of <- function(view) {

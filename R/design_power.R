@@ -3,7 +3,7 @@
 most_inits <- 32
 most_samples <- 10000
 
-# With 2 crossed seeds, equal models are told apart too often.
+# Two crossed seeds leave their effect one degree of freedom, too few to plan on.
 fewest_crossed_inits <- 3
 
 # The variances behind each interval that must be planned for: a matrix with a row for each

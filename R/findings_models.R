@@ -7,11 +7,16 @@ view_findings <- function(tables, pairs, view) {
     share_sentence(tables$headline),
     scatter_sentence(ranks$cell[1], tables$headline, view)
   )
+  footing <- footing_sentence(ranks, tables$headline, view)
+  # Page one needs it only if it concerns the leader, the runner-up or the best raw mean.
+  raw <- view$sums$cells$mean[ranks$cell]
+  in_front <- c(which.max(view$direction * raw), seq_len(min(2, nrow(ranks))))
+  decisive <- any(is_tied(slice_at(view, focus)$means)[in_front])
   findings_table(list(
     winner = c(
       winner_sentence(ranks, tables$headline, pairs, view),
       lead_sentence(tables$ranks, focus, view),
-      footing_sentence(ranks, tables$headline, view)
+      if (decisive) footing
     ),
     single_run = single_run_sentence(ranks, view),
     variance = variance[seq_along(variance) == 1],
@@ -19,7 +24,7 @@ view_findings <- function(tables, pairs, view) {
     named = named_sentences(tables$named_contrasts, view),
     target = target_sentence(tables$targets, view),
     next_run = next_run_sentence(tables$predictions[ranks$cell[1], ], view),
-    contrasts = contrasts_sentence(tables$contrasts, view),
+    contrasts = c(contrasts_sentence(tables$contrasts, view), if (!decisive) footing),
     effects = effects_sentence(tables$effects, view),
     efficiency = c(gains_sentence(tables$gains, view), crossings_sentence(tables$crossings, view)),
     disagreement = disagreement_sentence(tables$disagreements, view),
@@ -88,7 +93,7 @@ direction_sentence <- function(direction, source) {
 
 # Where a model lacks runs that others have, its own mean is not the one that it is ranked by.
 footing_sentence <- function(ranks, headline, view) {
-  slice <- Find(function(slice) slice$amount %in% ranks$amount[1], view$slices)
+  slice <- slice_at(view, ranks$amount[1])
   tied <- ranks[is_tied(slice$means), ]
   if (nrow(tied) > 0) {
     raw <- headline[headline$cell == tied$cell[1] & headline$quantity == "mean", ]
@@ -148,8 +153,9 @@ lead_sentence <- function(ranks, focus, view) {
 single_run_sentence <- function(ranks, view) {
   wrong <- ranks$p_wrong_pick[!is.na(ranks$p_wrong_pick)]
   if (length(wrong) > 0) {
+    once <- if (any(view$sums$cells$overlap > 0)) "A single fold" else "Training each model once"
     glue(
-      "Training each model once{at_amount(ranks$amount[1], view$amount_column)} would pick ",
+      "{once}{at_amount(ranks$amount[1], view$amount_column)} would pick ",
       "the wrong one {percent(max(wrong[1], 1 / rank_draws))} of the time."
     )
   }

@@ -23,7 +23,7 @@ plan_findings <- function(best, tidy, settings, notes) {
         paste(
           "As in the pilot, every sample gets the same seeds, so only more seeds can average out",
           "their effect. A fresh seed for every run would need fewer runs. If the pilot's labels",
-          "only count its runs, say so with separate inits."
+          "only count its runs, pass --separate-inits (shared_inits = FALSE)."
         )
       },
       if (!folds && any(best$inits == 1 & best$samples > 1, na.rm = TRUE)) {

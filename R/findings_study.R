@@ -126,7 +126,10 @@ seeds_sentences <- function(views) {
   )
   if (length(sentences) > 0) {
     paste(
-      c(sentences, "If the labels only count the runs, ask for separate inits."),
+      c(
+        sentences,
+        "If the labels only count the runs, pass --separate-inits (shared_inits = FALSE)."
+      ),
       collapse = " "
     )
   } else if (!views[[1]]$shared_inits) {
@@ -137,7 +140,7 @@ seeds_sentences <- function(views) {
 seed_cautions <- function(views) {
   c(
     if (in_any_cell(views, function(cells) cells$crossed & cells$df_seed == 1)) {
-      "With only 2 seeds, their effect is barely known: intervals can be too narrow. Use 3 or more."
+      "Where a cell has only 2 seeds, their effect is barely known. Use 3 or more."
     },
     if (
       views[[1]]$shared_inits &&

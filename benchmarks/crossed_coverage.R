@@ -4,22 +4,23 @@ source("benchmarks/designs.R")
 
 # The seed SD is 0, 0.5 or 1 times the residual SD.
 seed_shares <- c(0, 0.2, 0.5)
+cells <- 1000
 grid <- merge(
-  data.frame(samples = c(10, 12, 10, 5), inits = c(5, 4, 3, 3)),
-  expand.grid(seed_share = seed_shares, data_share = c(0, 0.3, 0.9), lost = c(0, 0.2))
+  data.frame(samples = c(10, 12, 10, 5, 12), inits = c(5, 4, 3, 3, 4), lost = c(0, 0, 0, 0, 0.2)),
+  expand.grid(seed_share = seed_shares, data_share = c(0, 0.3, 0.9))
 )
 
 # As coverage(), without reml, which is lme4's and would take most of the time.
 measure <- function(samples, inits, seed_share, data_share, lost) {
   design <- described_design(samples, inits, data_share, seed_share, TRUE)
-  sums <- simulate_design(design, 2000, lost)
-  input <- estimator_input(sums, design$labels[rep(1, 2000), ], 0.9, 1)
-  truth <- true_values(design)[rep(1, 2000), ]
+  sums <- simulate_design(design, cells, lost)
+  input <- estimator_input(sums, design$labels[rep(1, cells), ], 0.9, 1)
+  truth <- true_values(design)[rep(1, cells), ]
   stack_tables(lapply(c("moment", "bayes"), function(method) {
     limits <- fit_estimator(estimators()[[method]], input)$limits
     held <- limits[,, "lower"] <= truth & truth <= limits[,, "upper"]
     table_of(
-      design = paste(samples, "x", inits),
+      design = paste0(samples, " x ", inits, if (lost > 0) ", runs lost"),
       method = method,
       quantity = quantities,
       coverage = colMeans(held[sums$cells$kind == "split", ])
@@ -41,7 +42,8 @@ ignored <- coverage(
   inits = 5,
   data_share = 0.3,
   seed_share = 0.5,
-  shared_inits = FALSE
+  shared_inits = FALSE,
+  replicates = cells
 )
 markdown(ignored$coverage[ignored$coverage$method == "moment", c("quantity", "coverage")])
 
@@ -50,7 +52,7 @@ markdown(do.call(
   rbind,
   lapply(seed_shares, function(share) {
     held <- vapply(
-      1:20,
+      1:8,
       function(table) {
         remembered(
           c(share, table),

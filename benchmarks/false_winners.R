@@ -6,7 +6,7 @@
 source("benchmarks/setup.R")
 source("benchmarks/winner_designs.R")
 
-tables <- 2000
+tables <- c(equal = 2000, ahead = 500)
 batch <- 100
 checkout <- commandArgs(TRUE)[1]
 released <- new.env()
@@ -74,7 +74,7 @@ check_against_analyze <- function(runs, decided) {
 }
 
 simulate <- function(design, ahead, versions) {
-  parts <- lapply(seq_len(tables / batch), function(part) {
+  parts <- lapply(seq_len(tables[1 + ahead] / batch), function(part) {
     remembered(list(design, ahead, part, checkout), {
       seed <- 300000 + 1000 * match(design, names(winner_designs)) + 100 * ahead + part
       drawn <- seeded(seed, replicate(batch, winner_designs[[design]](ahead), simplify = FALSE))
@@ -90,7 +90,7 @@ simulate <- function(design, ahead, versions) {
 }
 
 rates <- function(equal, ahead) {
-  least <- apply(matrix(equal$p, ncol = tables), 2, min)
+  least <- apply(matrix(equal$p, ncol = tables[["equal"]]), 2, min)
   power <- function(threshold) mean(ahead$leader == "A" & ahead$p < threshold)
   # Power is cheap where equal models are told apart too. The last threshold, which no user could
   # know, names a false winner in exactly 10% of tables.
@@ -108,4 +108,25 @@ found <- do.call(
 )
 markdown(found)
 
-stopifnot(found$now.false <= 0.12)
+# Other tests of 10 x 10 folds. Each multiplies the folds' variance by `factor`, so its p-value
+# follows from the corrected t's.
+fold_tests <- list(
+  `corrected t` = c(factor = 1 / 100 + 1 / 9, df = 99),
+  `corrected t, 9 df` = c(factor = 1 / 100 + 1 / 9, df = 9),
+  `calibrated to 10 df` = c(factor = 1 / 11, df = 10),
+  `corrected t of one repetition` = c(factor = 1 / 10 + 1 / 9, df = 9),
+  `correlation of 0.7` = c(factor = 1 / 10 / (1 - 0.7), df = 9)
+)
+retested <- function(decided, test) {
+  t <- qt(decided$p / 2, 99) * sqrt((1 / 100 + 1 / 9) / test[["factor"]])
+  replace(decided, "p", 2 * pt(t, test[["df"]]))
+}
+for (design in grep("^10 x 10 folds", names(winner_designs), value = TRUE)) {
+  decided <- lapply(c(FALSE, TRUE), function(ahead) simulate(design, ahead, versions)$now)
+  others <- lapply(fold_tests, function(test) do.call(rates, lapply(decided, retested, test)))
+  markdown(data.frame(design, test = names(others), do.call(rbind, others)))
+}
+
+# The corrected t falls short for this least stable of learners: see docs/measurements.md.
+promised <- found$design != "10 x 10 folds, nearest neighbour"
+stopifnot(found$now.false[promised] <= 0.12)

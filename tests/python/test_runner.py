@@ -118,6 +118,7 @@ def test_failed_and_diverged_jobs_are_reported_and_only_failures_are_retried(
     runs = run(path, pdf=True)
     assert runs.status.value_counts().to_dict() == {"done": 26, "failed": 3, "diverged": 1}
     text = pdf_text(tmp_path / "out" / "report.pdf")
+    assert "every run had a fresh seed" in text
     assert "3 of 30 runs failed" in pdf_text(tmp_path / "out" / "report.pdf", "-l", "1")
     assert "RuntimeError: =out of memory" in text
     assert "The run that it starts from failed" in text

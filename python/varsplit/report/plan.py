@@ -48,7 +48,6 @@ def blocks(result: Contents) -> Iterator[Block]:
         "Hardest": map(label, rows.limited_by),
         "Data variance": map(number, rows.var_data),
         "Training variance": map(number, rows.var_train),
-        "Of that, seeds": map(number, rows.get("var_seed", [None] * len(rows))),
         "Folds" if "fold" in result.about["columns"] else "Samples": map(label, rows.samples),
         "Inits": map(label, rows.inits),
         "Cost": map(number, rows.cost),
