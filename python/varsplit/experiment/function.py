@@ -1,25 +1,16 @@
 """A trainer made from the user's plain function of one job."""
 
-import contextlib
-import hashlib
 import math
-import os
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from varsplit.errors import InputError
-from varsplit.experiment.hashes import content_hash
-from varsplit.experiment.importer import Importer
 from varsplit.experiment.jobs import Job
-from varsplit.experiment.process_state import job_settings, read_all, seed_globals
-from varsplit.experiment.sources import read_sources
+from varsplit.experiment.process_state import job_settings, read_all
 from varsplit.experiment.study import Study
 from varsplit.experiment.trainer import DivergedError, Outcome, Released, Trainer
-from varsplit.experiment.work import describe
+from varsplit.experiment.user_code import UserCode
 
 _RESERVED = ("model", "amount", "sample", "init", "status", "seconds", "error")
 
@@ -29,79 +20,42 @@ class FunctionTrainer(Trainer):
 
     def __init__(self, study: Study, scratch: Path) -> None:
         super().__init__(study, scratch)
-        file, _, self.name = study.trainer.rpartition(":")
-        self.file, inputs = study.path(file), list(map(study.path, study.inputs))
-        folders = [self.file.parent, study.folder]
-        sources = read_sources(self.file, folders)
-        self.libraries = sources.libraries
-        hashes = {path: hashlib.sha256(code).hexdigest() for path, code in sources.files.items()}
-        self.hashes = [hashes.pop(self.file), *(content_hash(path, scratch) for path in inputs)]
-        self.modules = {
-            self._relative(path): found
-            for path, found in sorted(hashes.items())
-            if not any(map(path.is_relative_to, inputs))
-        }
-        self._importer = Importer(sources.files, [*folders, *inputs])
-        self._function: Callable[[Job], object] | None = None
-        self._current: dict[str, str | None] = {}
+        self.code = UserCode(study.trainer, study, scratch)
+        self.libraries = self.code.libraries
 
-    def _relative(self, path: Path) -> str:
-        return Path(os.path.relpath(path, self.file.parent)).as_posix()
+    def _released_identity(self, model: str) -> tuple[object, ...]:
+        return self.code.name, self.code.hashes, self.study.settings_of(model)
 
     def identify(self, model: str) -> object:
-        identity = self.name, self.hashes, self.study.settings_of(model)
-        # Without modules, this is the key that the first release gave.
-        return (*identity, self.modules) if self.modules else identity
+        identity, modules = self._released_identity(model), self.code.modules
+        return (*identity, modules) if modules else identity
 
     def as_released(self) -> Released:
-        return Released(
-            lambda model: (self.name, self.hashes, self.study.settings_of(model)),
-            unhashed=[self.file.parent / name for name in self.modules],
-            hashed=self.file,
-        )
+        unhashed = [self.code.file.parent / name for name in self.code.modules]
+        return Released(self._released_identity, unhashed, self.code.file)
 
     def imported(self) -> dict[str, str]:
-        return {self._relative(path): found for path, found in self._importer.unforeseen.items()}
+        return self.code.imported()
 
     def is_current(self, imported: Mapping[str, str]) -> bool:
-        for name in imported.keys() - self._current.keys():
-            path = self.file.parent / name
-            self._current[name] = content_hash(path, self.scratch) if path.is_file() else None
-        return all(self._current[name] == found for name, found in imported.items())
+        return self.code.is_current(imported)
 
     def load(self) -> None:
-        if self._function:
-            return
-        self.unload()
-        self._importer.install(self.file.parent)
-        seed_globals(self.study.seed % 2**32)
-        try:
-            module = self._importer.run(self.file, f"varsplit_trainer_{self.hashes[0][:12]}")
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{self.file} cannot be imported: {describe(error)}") from error
-        if not callable(function := getattr(module, self.name, None)):
-            raise InputError(f'{self.file} has no function "{self.name}".')
-        if "torch" in self.libraries:
-            # If the function imports it, the first job would else find it unseeded.
-            with contextlib.suppress(ImportError):
-                import_module("torch")
-        self._function = function
+        self.code.load()
 
     def unload(self) -> None:
-        self._function = None
-        if self._importer in sys.meta_path:
-            self._importer.uninstall()
+        self.code.unload()
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
-        [job], settings = jobs, job_settings()
-        assert self._function
-        before, known = read_all(settings), len(self._importer.names)
+        [job], settings, importer = jobs, job_settings(), self.code.importer
+        function = self.code.load()
+        before, known = read_all(settings), len(importer.names)
         try:
-            return [_as_outcome(self._function(job))]
+            return [_as_outcome(function(job))]
         finally:
             # A change is undone after the job. If an import made it, the next job must repeat that.
-            if len(self._importer.names) > known and read_all(settings) != before:
-                self._importer.forget(self._importer.names[known:])
+            if len(importer.names) > known and read_all(settings) != before:
+                importer.forget(importer.names[known:])
 
 
 def _as_outcome(returned: object) -> Outcome:

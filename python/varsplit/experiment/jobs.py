@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 from varsplit.experiment.study import Study
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
     from varsplit.experiment.trainer import Outcome
 
 type Amount = int | float | str | None
@@ -38,6 +41,8 @@ class Job:
         That job's artefacts.
     trained : Outcome or None
         For a built-in trainer, this job's outcome under another evaluation. It has the network.
+    nested_seed : int
+        Like ``data_seed``, but the same at every amount.
     """
 
     model: str
@@ -51,6 +56,35 @@ class Job:
     parent: str | None = None
     inherited: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     trained: Outcome | None = field(default=None, repr=False)
+    nested_seed: int = 0
+
+    def draw(
+        self,
+        rows: int | ArrayLike,
+        *,
+        strata: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        nested: bool = False,
+    ) -> NDArray[np.int64]:
+        """Give the row numbers of this job's data sample, drawn without replacement.
+
+        Its amount is a count, a share such as 0.1, or "all". A job without one gets all rows.
+
+        Parameters
+        ----------
+        rows : int or array of int
+            The number of rows, or the row numbers, to draw from.
+        strata : array, optional
+            A label for each of those rows. Each label keeps its share of the sample.
+        groups : array, optional
+            A label for each of those rows. Whole groups are drawn, and the amount counts them.
+        nested : bool
+            Whether the sample holds the same-numbered sample of each smaller amount.
+        """
+        from varsplit.experiment.sampling import draw_rows
+
+        seed = self.nested_seed if nested else self.data_seed
+        return draw_rows(rows, self.amount, seed, strata, groups)
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -85,25 +119,32 @@ def expand(
     study: Study,
     identify: Callable[[str], object],
     identify_evaluation: Callable[[str], object] = lambda _: None,
+    baseline_runs: Callable[[str], int | None] = lambda _: None,
 ) -> list[Job]:
     """Give every job, parents before their children.
 
     A baseline has one run for each (sample, initialisation) of the other models, so each of
     their runs can start from its own. Seeds and keys come from those two numbers, never from a
-    job's position, so a study can grow without changing the jobs that it has.
+    job's position, so a study can grow without changing the jobs that it has. Where
+    ``baseline_runs`` fixes the number, those that start from the baseline take its runs in turn.
     """
+
+    def label(index: int) -> tuple[int, int]:
+        return 1 + index // study.inits, 1 + index % study.inits
+
+    runs = {name: baseline_runs(name) or study.samples * study.inits for name in study.models}
     jobs: dict[tuple[str, Amount, int, int], Job] = {}
     for name, model in study.models.items():
         settings, identity = study.settings_of(name), digest(identify(name))
         evaluation = identify_evaluation(name)
         suffix = "" if evaluation is None else f"-{digest(evaluation)[:16]}"
         amounts: list[Amount] = [None] if model.baseline or not study.amounts else [*study.amounts]
-        grid = product(amounts, range(1, study.samples + 1), range(1, study.inits + 1))
-        for amount, sample, init in grid:
+        for amount, (sample, init) in product(amounts, map(label, range(runs[name]))):
             parent = None
             if model.start_from is not None:
                 fixed = study.models[model.start_from].baseline
-                parent = jobs[model.start_from, None if fixed else amount, sample, init].key
+                turn = ((sample - 1) * study.inits + init - 1) % runs[model.start_from]
+                parent = jobs[model.start_from, None if fixed else amount, *label(turn)].key
             owner = None if study.shared_samples or model.baseline else name
             data_seed = _seed(study.seed, "data", owner, amount, None if model.baseline else sample)
             train_seed = _seed(study.seed, "training", name, amount, sample, init)
@@ -119,5 +160,8 @@ def expand(
                 settings=settings,
                 key=key[:32] + suffix,
                 parent=parent,
+                nested_seed=_seed(
+                    study.seed, "data", owner, "nested", None if model.baseline else sample
+                ),
             )
     return list(jobs.values())

@@ -68,7 +68,7 @@ def _planned(path: Path, out: Path) -> Iterator[_Plan]:
             module, name = BUILT_IN.get(design.trainer, (None, ""))
             kind = getattr(load_module(module), name) if module else FunctionTrainer
             trainer: Trainer = kind(design, store.scratch.resolve())
-        jobs = expand(design, trainer.identify, trainer.identify_evaluation)
+        jobs = expand(design, trainer.identify, trainer.identify_evaluation, trainer.baseline_runs)
         notes += adopt_released_runs(jobs, trainer, store)
         backlog = find_backlog(jobs, trainer, store)
         try:

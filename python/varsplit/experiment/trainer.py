@@ -65,6 +65,10 @@ class Trainer(ABC):
         """
         return None
 
+    def baseline_runs(self, model: str) -> int | None:
+        """Give a baseline's number of runs, if it is fixed, as that of given checkpoints is."""
+        return None
+
     def as_released(self) -> Released | None:
         """Say how the first release keyed these jobs, if its results still stand."""
         return None
