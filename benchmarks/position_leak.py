@@ -18,7 +18,7 @@ import varsplit
 from scipy import signal
 
 TRACES = 900
-CASES = ((3000, 500), (300, 100), (600, 300), (1500, 500), (3001, 2900), (3500, 500), (6000, 500))
+CASES = ((3000, 500), (400, 200), (600, 300), (1500, 500), (3001, 1500), (6000, 500))
 STUDY = """
 trainer = "seismic"
 amounts = [4]

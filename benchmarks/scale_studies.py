@@ -26,12 +26,12 @@ READ_WINDOWS = """
 import numpy as np
 from pathlib import Path
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.data.waveforms import TRAINING_SPAN, Waveforms
+from varsplit.seismic.data.waveforms import Waveforms
 
 reader = Waveforms(read_catalogue(seisbench_files(Path({folder!r})), "ZNE"))
 rng = np.random.default_rng(0)
 for rows in rng.permutation(len(reader.catalogue)).reshape(-1, 50):
-    reader.windows(rows, rng.random(len(rows)), TRAINING_SPAN)
+    reader.windows(rows, rng.random(len(rows)), reader.window.training_span)
 """
 
 

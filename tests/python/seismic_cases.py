@@ -1,8 +1,11 @@
 """Small data sets and studies, with the faults that real ones have."""
 
+import json
+
 import h5py
 import numpy as np
 import pandas as pd
+import torch
 import varsplit
 
 STUDY = """
@@ -74,3 +77,18 @@ def dry_run(folder, *changes):
 def run(folder, *changes, pdf=False):
     varsplit.run(write_study(folder, *changes), folder / "out", workers=0, pdf=pdf)
     return pd.read_csv(folder / "out" / "runs.csv")
+
+
+def save_checkpoint(shared, path, phases, order, described=True):
+    """Save the INSTANCE network as it would be, had it been trained in other orders."""
+    arrays = np.load(shared / "seismic/weights/MEDIUM_seed17_epochs12.npz")
+    state = {name: torch.tensor(array) for name, array in arrays.items()}
+    state["inc.weight"] = state["inc.weight"][:, ["ZNE".index(one) for one in order]]
+    for name in ("out.weight", "out.bias"):
+        state[name] = state[name][["PSN".index(one) for one in phases]]
+    torch.save(state, path)
+    if described:
+        arguments = {"component_order": order} | ({"phases": phases} if phases != "NPS" else {})
+        path.with_name(path.name.replace(".pt", ".json")).write_text(
+            json.dumps({"model_args": arguments})
+        )

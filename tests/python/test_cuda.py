@@ -12,10 +12,12 @@ from varsplit.dynamics.simulation.structures import build
 from varsplit.experiment.device import CPU
 from varsplit.seismic.data import trace_cache
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.data.waveforms import TRAINING_SPAN, Waveforms
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import PHASENET
 from varsplit.seismic.pickers import training
 from varsplit.seismic.pickers.phasenet import new_network
 from varsplit.seismic.pickers.predict import candidate_picks
+from varsplit.seismic.pickers.stacked import stack_predictor
 from varsplit.seismic.settings import Training
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -65,7 +67,7 @@ def test_windows_are_the_cpus_whether_or_not_their_traces_stay(catalogue, monkey
     monkeypatch.setattr(trace_cache, "GPU_SHARE", share)
     readers, rng = [Waveforms(catalogue, place) for place in (CPU, GPU)], np.random.default_rng(0)
     for size in (8, 200, 50):
-        draw = rng.integers(len(catalogue), size=size), rng.random(size), TRAINING_SPAN
+        draw = rng.integers(len(catalogue), size=size), rng.random(size), PHASENET.training_span
         (expected, picks), (found, gpu_picks) = (reader.windows(*draw) for reader in readers)
         torch.testing.assert_close(found.cpu(), expected, atol=1e-4, rtol=0)
         np.testing.assert_array_equal(gpu_picks, picks)
@@ -98,9 +100,10 @@ def test_picks_are_the_cpus(catalogue):
     readers = [Waveforms(catalogue, place) for place in (GPU, CPU)]
     [network] = phasenets(readers[0], [2], batch_size=16, epoch_steps=200, learning_rate=0.01)
     rows = np.arange(60, 120)
-    [found] = candidate_picks(network, readers[0], rows, 1)
-    on_cpu = {name: tensor.cpu() for name, tensor in network.items()}
-    [expected] = candidate_picks(on_cpu, readers[1], rows, 1)
+    found, expected = (
+        candidate_picks(stack_predictor(network, reader.device), reader, rows, 1)[0]["P"]
+        for reader in readers
+    )
     assert (expected.height > 0.5).sum() > 20
     np.testing.assert_array_equal(found.residual, expected.residual)
     np.testing.assert_allclose(found.height, expected.height, atol=1e-5)

@@ -23,6 +23,7 @@ from varsplit.seismic.pickers import training
 from varsplit.seismic.pickers.checkpoints import from_checkpoint, to_checkpoint
 from varsplit.seismic.pickers.phasenet import new_network
 from varsplit.seismic.pickers.predict import candidate_picks
+from varsplit.seismic.pickers.stacked import stack_predictor
 from varsplit.seismic.settings import Training
 
 META = torch.device("meta")
@@ -92,8 +93,8 @@ def test_phasenets_train_and_pick_on_another_device(gpu, synthetic_folder, monke
     )
     assert all(one.network["inc.weight"].is_meta and one.epochs == 1 for one in learners)
     network = from_checkpoint(to_checkpoint(learners[1].network))
-    [found] = candidate_picks(network, waveforms, np.arange(3), 1)
-    assert set(found.trace) == {0, 1, 2}
+    [found] = candidate_picks(stack_predictor(network, META), waveforms, np.arange(3), 1)
+    assert set(found["P"].trace) == {0, 1, 2}
     assert {"conv2d", "batch_norm", "backward", "unfold"} <= gpu.seen
 
 

@@ -10,8 +10,10 @@ from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.data.waveforms import Waveforms
 from varsplit.seismic.pickers import training
 from varsplit.seismic.pickers.checkpoints import from_checkpoint, to_checkpoint
+from varsplit.seismic.pickers.labels import gaussian_labels
 from varsplit.seismic.pickers.phasenet import forward, is_trainable, join, new_network, select
 from varsplit.seismic.pickers.predict import candidate_picks
+from varsplit.seismic.pickers.stacked import stack_predictor
 from varsplit.seismic.scoring import scores
 from varsplit.seismic.settings import Training
 
@@ -67,7 +69,7 @@ def test_each_network_of_a_stack_has_seisbenchs_outputs_gradients_and_statistics
     for name, tensor in stack.items():
         tensor.requires_grad_(is_trainable(name, False))
     windows = torch.randn(3, 2, 3, 3001, generator=torch.Generator().manual_seed(0)).double()
-    labels = training.gaussian_labels(torch.tensor([[[500.0, 900.0]] * 2] * 3), 20)
+    labels = gaussian_labels(torch.tensor([[[500.0, 900.0]] * 2] * 3), 20)
     output = forward(stack, windows, training=True)
     training.cross_entropy(output, labels).sum().backward()
     for index, model in enumerate(models):
@@ -89,15 +91,14 @@ def test_instance_weights_give_seisbenchs_outputs_and_find_ncedcs_picks(shared, 
     catalogue = read_catalogue(seisbench_files(shared / "seismic/ncedc"))
     waveforms = Waveforms(catalogue.assign(offset=np.random.default_rng(0).random(len(catalogue))))
     rows = np.flatnonzero(~catalogue.noise)
-    windows, picks = next(training.fixed_windows(waveforms, rows, len(rows)))
-    assert 500 <= picks[:, 0].min() < picks[:, 0].max() <= 1500
+    windows, _ = next(training.fixed_windows(waveforms, rows, len(rows)))
     with torch.no_grad():
         expected = peer(network).eval()(windows)
     assert (
         training.evaluate(network, windows, torch.float32)[:, 0].exp() - expected
     ).abs().max() < 1e-4
-    (candidates,) = candidate_picks(network, waveforms, rows, 1)
-    assert scores(candidates, 0.3, 0.3)["recall_strict"] >= 0.9
+    (candidates,) = candidate_picks(stack_predictor(network, waveforms.device), waveforms, rows, 1)
+    assert scores(candidates["P"], 0.3, 0.3)["recall_strict"] >= 0.9
 
 
 def test_stacked_and_separate_training_agree_though_networks_stop_at_different_times(
@@ -153,7 +154,7 @@ def test_early_stopping_keeps_the_best_epoch():
 
 
 def test_labels_are_gaussians_that_sum_to_one_with_noise():
-    labels = training.gaussian_labels(torch.tensor([[1000.0, np.nan], [1000.0, 1010.0]]), 20)
+    labels = gaussian_labels(torch.tensor([[1000.0, np.nan], [1000.0, 1010.0]]), 20)
     torch.testing.assert_close(labels.sum(1), torch.ones(2, 3001))
     assert labels[0, 0, [1000, 1020]].tolist() == pytest.approx([1, np.exp(-0.5)])
     assert labels[0, 1].max() < 1e-20

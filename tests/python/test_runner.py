@@ -337,7 +337,7 @@ def test_every_shipped_study_file_is_valid(root, tmp_path, monkeypatch):
     def stop(*_):
         raise ReachedDataError
 
-    monkeypatch.setattr("varsplit.seismic.study.trainer.prepare", stop)
+    monkeypatch.setattr("varsplit.seismic.study.trainer.make_pickers", stop)
     monkeypatch.setattr("varsplit.dynamics.study.trainer.open_domain", stop)
     sizes = {}
     for path in (root / "reports").glob("*.toml"):

@@ -12,7 +12,8 @@ from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
 from varsplit.seismic.data.overlap import overlap_table
 from varsplit.seismic.data.reader import Reader, problems
 from varsplit.seismic.data.synthetic import write_synthetic
-from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import PHASENET
 from varsplit.seismic.settings import Region, Splits, Synthetic
 
 SMALL = Splits(
@@ -118,7 +119,9 @@ def test_chunks_may_repeat_names_and_differ_in_rate_and_order(tmp_path):
         )
     catalogue = read_catalogue(seisbench_files(tmp_path))
     assert catalogue.source.nunique() == 2
-    windows, picks = Waveforms(catalogue).windows(np.arange(2), np.array([0.2, 0.9]), TESTING_SPAN)
+    windows, picks = Waveforms(catalogue).windows(
+        np.arange(2), np.array([0.2, 0.9]), PHASENET.testing_span
+    )
     assert windows[:, 0].argmax(1).tolist() == picks[:, 0].tolist()
     assert not windows[:, 1:].any()
 
@@ -144,7 +147,9 @@ def test_faulty_traces_are_named_and_a_short_one_is_used(tmp_path):
     ):
         assert fault in reasons
     assert "short" not in reasons.replace(str(tmp_path), "")
-    windows, picks = Waveforms(catalogue).windows(np.array([0]), np.array([0.5]), TRAINING_SPAN)
+    windows, picks = Waveforms(catalogue).windows(
+        np.array([0]), np.array([0.5]), PHASENET.training_span
+    )
     assert picks[0, 0] == pytest.approx(1450.5, abs=0.5)
     np.testing.assert_allclose(windows[0].std(1), 1, rtol=1e-3)
 
@@ -203,13 +208,15 @@ def test_unclear_numbers_are_refused(tmp_path, text, message):
 def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatch):
     rows = np.flatnonzero(~target.noise)
     offsets = np.random.default_rng(0).random(len(rows))
-    windows, picks = Waveforms(target).windows(rows, offsets, TRAINING_SPAN)
+    windows, picks = Waveforms(target).windows(rows, offsets, PHASENET.training_span)
     assert np.histogram(picks[:, 0], [100, 800, 1500, 2200, 2802])[0].sum() == len(rows)
     assert np.histogram(picks[:, 0], [100, 800, 1500, 2200, 2802])[0].min() > 5
     monkeypatch.setattr(trace_cache, "CPU_BYTES", 500_000)
     reader = Waveforms(target)
     for place in np.tile(np.arange(len(rows)), 2)[:, None]:
-        assert reader.windows(rows[place], offsets[place], TRAINING_SPAN)[0].equal(windows[place])
+        assert reader.windows(rows[place], offsets[place], PHASENET.training_span)[0].equal(
+            windows[place]
+        )
     assert 0 < reader._cache.samples[: reader._cache._used].nbytes <= 500_000
     one_batch = Reader(target).read(0).nbytes
     assert 0 < reader._cache.samples.untyped_storage().nbytes() <= 500_000 + 2 * one_batch
@@ -217,7 +224,7 @@ def test_training_crops_move_p_about_and_the_cache_is_bounded(target, monkeypatc
 
 def test_threads_that_share_a_small_cache_get_the_right_windows(target, monkeypatch):
     rows = np.arange(16)
-    expected = Waveforms(target).windows(rows, rows / 16, TRAINING_SPAN)[0]
+    expected = Waveforms(target).windows(rows, rows / 16, PHASENET.training_span)[0]
     monkeypatch.setattr(trace_cache, "CPU_BYTES", 1)
     reader, crops = Waveforms(target), trace_cache.TraceCache.crops
 
@@ -227,7 +234,9 @@ def test_threads_that_share_a_small_cache_get_the_right_windows(target, monkeypa
 
     monkeypatch.setattr(trace_cache.TraceCache, "crops", late_crops)
     with ThreadPoolExecutor(4) as threads:
-        found = threads.map(lambda row: reader.windows(row, row / 16, TRAINING_SPAN), rows[:, None])
+        found = threads.map(
+            lambda row: reader.windows(row, row / 16, PHASENET.training_span), rows[:, None]
+        )
     assert torch.cat([windows for windows, _ in found]).equal(expected)
 
 

@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 import varsplit
 from scipy import signal, stats
-from seismic_cases import dry_run, run, write_data
+from seismic_cases import dry_run, run, save_checkpoint, write_data
 from varsplit.seismic.data import splits
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
-from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import PHASENET
 from varsplit.seismic.settings import Splits
 
 
@@ -25,15 +25,26 @@ def test_windows_of_noise_look_alike_wherever_p_and_the_traces_ends_are(tmp_path
     smooth = signal.lfilter(*signal.butter(2, 0.2), white)[..., 100:]
     waveforms = Waveforms(catalogue_of(write_data(tmp_path, waves=smooth, p=p)))
     rows = np.arange(600)
-    for span in (TRAINING_SPAN, TESTING_SPAN):
+    for span in (PHASENET.training_span, PHASENET.testing_span):
         picks = waveforms.windows(rows, rows / 600, span)[1][:, 0]
         assert stats.kstest(picks, stats.uniform(span[0], np.ptp(span)).cdf).statistic < 0.01
     # With P at one place, so are the ends. Zeros, a jump or a kink would show in these powers.
     for offset in (0, 1):
-        windows = waveforms.windows(rows, np.full(600, offset), TRAINING_SPAN)[0].numpy()
+        windows = waveforms.windows(rows, np.full(600, offset), PHASENET.training_span)[0].numpy()
         for order in (0, 1, 2):
             power = np.square(np.diff(windows, order)).mean((0, 1))
             assert 0.75 < power.min() / power.mean() < power.max() / power.mean() < 1.25
+
+
+def test_a_swell_too_slow_to_imitate_does_not_show_the_traces_ends(tmp_path):
+    rng = np.random.default_rng(0)
+    swell = 5 * np.sin(2 * np.pi * (0.2 * np.arange(600) / 100 + rng.random((200, 3, 1))))
+    folder = write_data(tmp_path, waves=swell + rng.normal(size=swell.shape), p=300)
+    windows, _ = Waveforms(catalogue_of(folder)).windows(
+        np.arange(200), np.zeros(200), PHASENET.testing_span
+    )
+    by_second = windows[..., :3000].square().mean((0, 1)).view(30, 100).mean(1)
+    assert by_second.max() < 1.15 * by_second.min()
 
 
 def test_arrivals_keep_their_samples_in_a_trace_that_is_continued(tmp_path):
@@ -41,7 +52,9 @@ def test_arrivals_keep_their_samples_in_a_trace_that_is_continued(tmp_path):
     folder = write_data(
         tmp_path, lambda t: t.assign(s_arrival_sample=[850, 950] * 3), waves=waves, p=150
     )
-    windows, picks = Waveforms(catalogue_of(folder)).windows(np.arange(2), np.ones(2), TESTING_SPAN)
+    windows, picks = Waveforms(catalogue_of(folder).assign(high_pass=0)).windows(
+        np.arange(2), np.ones(2), PHASENET.testing_span
+    )
     np.testing.assert_array_equal(picks, [[500, 1200], [500, np.nan]])
     assert np.corrcoef(windows[0, 0, 480:1220], waves[0, 0, 130:870])[0, 1] > 0.999999
 
@@ -189,30 +202,15 @@ def test_splits_that_give_no_answer_are_refused_before_a_waveform_is_read(
 
 def test_traces_that_cannot_be_used_are_skipped_on_request_and_counted(tmp_path):
     def edit(table):
-        table.loc[50, "trace_P_arrival_sample"] = 99
+        table.loc[50, "trace_P_arrival_sample"] = 199
         table.loc[[60, 70], "trace_name"] = "absent"
         return table
 
     write_data(tmp_path, edit)
     said = dry_run(tmp_path, '"data"', '"data"\nskip_bad_traces = true')
-    assert "1 traces that begin less than 1 s before P" in said
+    assert "1 traces that begin less than 2 s before P" in said
     assert "2 traces that cannot be read" in said
     assert "Training pool: 58 earthquake" in said
-
-
-def save_checkpoint(shared, path, phases, order, described=True):
-    """Save the INSTANCE network as it would be, had it been trained in other orders."""
-    arrays = np.load(shared / "seismic/weights/MEDIUM_seed17_epochs12.npz")
-    state = {name: torch.tensor(array) for name, array in arrays.items()}
-    state["inc.weight"] = state["inc.weight"][:, ["ZNE".index(one) for one in order]]
-    for name in ("out.weight", "out.bias"):
-        state[name] = state[name][["PSN".index(one) for one in phases]]
-    torch.save(state, path)
-    if described:
-        arguments = {"component_order": order} | ({"phases": phases} if phases != "NPS" else {})
-        path.with_name(path.name.replace(".pt", ".json")).write_text(
-            json.dumps({"model_args": arguments})
-        )
 
 
 def test_a_network_scores_the_same_in_each_convention(shared, tmp_path):
@@ -238,7 +236,11 @@ def test_a_network_scores_the_same_in_each_convention(shared, tmp_path):
     [
         (None, "", "Nothing gives the phases and component_order and norm of a.pt"),
         ({"phases": "NPS"}, "", "Nothing gives the component_order"),
-        ({"component_order": "ZNE"}, 'component_order = "ENZ"', "as ZNE, and conventions as ENZ"),
+        (
+            {"component_order": "ZNE"},
+            'component_order = "ENZ"',
+            "as ZNE, and the study as ENZ",
+        ),
         ({"component_order": "ZNE", "phases": "PSN"}, "", "takes plain noise for P"),
         ({"component_order": "ZNE", "norm": "max"}, "", "norm: .*'std' or 'peak'"),
     ],

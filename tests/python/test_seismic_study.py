@@ -13,6 +13,7 @@ from varsplit.experiment.executors import Placement
 from varsplit.experiment.hardware import requesting
 from varsplit.experiment.schedule import start_workers
 from varsplit.experiment.study import read_study
+from varsplit.seismic.pickers import stacked
 from varsplit.seismic.pickers.checkpoints import from_checkpoint
 from varsplit.seismic.study import trainer
 
@@ -117,7 +118,7 @@ def test_a_frozen_run_keeps_its_own_parents_down_path(folder, tmp_path):
 
 def test_a_new_tolerance_rescores_without_training(folder, monkeypatch):
     before = pd.read_csv(folder / "out" / "runs.csv")
-    monkeypatch.delattr(trainer.SeismicTrainer, "_learner")
+    monkeypatch.delattr(trainer.SeismicTrainer, "_first_weights")
     varsplit.run(
         changed(folder, "tolerance = 0.3", "tolerance = 0.05"), folder / "out", workers=0, pdf=False
     )
@@ -207,7 +208,7 @@ def test_changed_splits_or_data_make_stored_runs_stale(folder, old, new, stale):
 
 
 def test_one_diverged_network_leaves_its_neighbour_a_result(folder, tmp_path, monkeypatch):
-    real, seeds = trainer.new_network, []
+    real, seeds = stacked.new_network, []
 
     def first_is_broken(seed):
         seeds.append(seed)
@@ -216,7 +217,7 @@ def test_one_diverged_network_leaves_its_neighbour_a_result(folder, tmp_path, mo
             for name, tensor in real(seed).items()
         }
 
-    monkeypatch.setattr(trainer, "new_network", first_is_broken)
+    monkeypatch.setattr(stacked, "new_network", first_is_broken)
     varsplit.run(
         changed(folder, "epoch_steps = 80", "epoch_steps = 2"), tmp_path, workers=0, pdf=False
     )

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from varsplit.errors import InputError
 from varsplit.experiment.hashes import content_hash
@@ -61,14 +61,13 @@ class UserCode:
             module = self.importer.run(self.file, f"varsplit_trainer_{self.hashes[0][:12]}")
         except (Exception, SystemExit) as error:
             raise InputError(f"{self.file} cannot be imported: {describe(error)}") from error
-        self._function = getattr(module, self.name, None)
-        if not callable(self._function):
-            self._function = None
+        if not callable(function := getattr(module, self.name, None)):
             raise InputError(f'{self.file} has no function "{self.name}".')
         if "torch" in self.libraries:
             # If the function imports it, the first job would else find it unseeded.
             with contextlib.suppress(ImportError):
                 import_module("torch")
+        self._function = cast("Callable[..., Any]", function)
         return self._function
 
     def unload(self) -> None:

@@ -94,7 +94,9 @@ def _varsplit_version() -> str:
 
 def _circumstances(trainer: Trainer) -> dict[str, object]:
     loaded = [name for name in ("numpy", "torch", "sklearn") if name in sys.modules]
-    versions: dict[str, str] = {name: str(getattr(sys.modules[name], "__version__", "")) for name in loaded}
+    versions: dict[str, str] = {
+        name: str(getattr(sys.modules[name], "__version__", "")) for name in loaded
+    }
     return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {

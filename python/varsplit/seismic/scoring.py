@@ -56,6 +56,9 @@ class Candidates:
         return cls(**{name: array[()] for name, array in np.load(io.BytesIO(content)).items()})
 
 
+NO_CANDIDATES = Candidates(np.empty(0, np.intp), np.empty(0, np.float32), np.empty(0), 0, 0)
+
+
 def scores(candidates: Candidates, threshold: float, tolerance: float) -> dict[str, float | None]:
     """Give the paper's scores and the strict ones. A ratio of 0 / 0 is None.
 

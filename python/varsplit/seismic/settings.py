@@ -1,6 +1,6 @@
 """The settings of a seismic study. Defaults are the paper's where it gives them."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -127,20 +127,34 @@ class Conventions(Settings):
     component_order: Annotated[str, Field(pattern="^[ZNE12]+$")] | None = None
     norm: Literal["std", "peak"] | None = None
     sampling_rate: Annotated[float, Field(ge=1, le=1000)] | None = None
+    in_samples: Annotated[int, Field(ge=100, le=100_000)] | None = None
 
 
 class Training(Settings):
-    """One scheme's ``settings``."""
+    """How a network is trained."""
 
     batch_size: Annotated[int, Field(ge=2, strict=True)] = 64
     learning_rate: Positive = 1e-3
     max_epochs: Count = 100
     patience: Count = 5
     epoch_steps: Count | None = None
-    label_sd: Positive = 20  # samples
-    pick_distance: Positive = 1.0  # s
+    label_sd: Positive = 20  # samples at 100 Hz
     frozen: bool = False
-    masked: bool = False
-    weights: str | None = None
-    conventions: Conventions = Conventions()
     precision: Literal["float32", "bfloat16"] = "float32"
+
+
+class Scheme(Training):
+    """One model's ``settings``."""
+
+    picker: str = "phasenet"
+    picker_args: dict[str, Any] = Field(default_factory=dict)
+    conventions: Conventions = Conventions()
+    weights: str | tuple[str, ...] = ()
+    train: bool = True
+    frozen_modules: tuple[str, ...] = ()
+    masked: bool = False
+    pick_distance: Positive = 1.0  # s
+
+    @property
+    def checkpoints(self) -> tuple[str, ...]:
+        return (self.weights,) if isinstance(self.weights, str) else self.weights

@@ -5,6 +5,7 @@ A catalogue has a row for each trace:
     file, name                  where its samples are
     components, time_first      the order of its channels, and whether time is its first axis
     rate                        its sampling rate, in Hz
+    high_pass                   the corner, in Hz, of the filter that short traces need, or 0
     p, s                        its picks, in samples at 100 Hz
     noise                       whether it holds no earthquake
     other_pick                  a column in which it has a pick that is neither P nor S
@@ -24,6 +25,7 @@ import numpy as np
 import pandas as pd
 
 from varsplit.errors import InputError
+from varsplit.seismic.data.continuation import high_pass_corner
 from varsplit.seismic.data.metadata import read_metadata
 from varsplit.seismic.data.sources import identify_sources
 from varsplit.seismic.data.window import RATE
@@ -53,6 +55,8 @@ def read_catalogue(
     """Read pairs of files. ``component_order`` is for those that state none."""
     traces = pd.concat([_read_pair(*pair, component_order) for pair in files], ignore_index=True)
     traces["source"] = identify_sources(traces)
+    # One filter for all, or noise could be told from earthquakes by its spectrum.
+    traces["high_pass"] = high_pass_corner(traces.p.median() / RATE)
     traces = traces.drop(columns=["original", "parent", "source_list", "start"])
     repetitive = "file", "components", "station", "other_pick", "given_split"
     return traces.astype(dict.fromkeys(repetitive, "category"))

@@ -30,7 +30,9 @@ def find_clusters(traces: pd.DataFrame, splits: Splits, seed: int) -> NDArray[np
     points = np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
     placed = traces.loc[known, ["unit", "noise"]]
     first_of_source = ~placed.duplicated() & ~placed.noise
-    fit = _kmeans(points, np.bincount(inverse, first_of_source), splits.clusters, seed)
+    fit = _kmeans(
+        points, np.bincount(inverse[first_of_source], minlength=len(points)), splits.clusters, seed
+    )
     centres = fit.cluster_centers_
     northward = np.argsort(np.argsort(centres[:, 2] / np.linalg.norm(centres, axis=1)))
     clusters = np.zeros(len(traces), np.int64)
@@ -45,14 +47,15 @@ def _by_station(traces: pd.DataFrame, splits: Splits) -> bool:
 
 
 def _kmeans(
-    points: NDArray[np.float64], sources: NDArray[np.number], count: int, seed: int
+    points: NDArray[np.float64], sources: NDArray[np.int64], count: int, seed: int
 ) -> KMeans:
     """Fit again without the places of clusters that are too small, until there are none.
 
     K-means gives a few far events a cluster of their own. Left out of the fit, they join the
     nearest. If small clusters remain, the fit whose smallest is largest is kept.
     """
-    fitted, fits = np.ones(len(points), bool), []
+    fitted = np.ones(len(points), bool)
+    fits: list[tuple[float, KMeans]] = []
     while len(fits) < _MOST_FITS and fitted.sum() >= count:
         fit = KMeans(count, n_init=4, random_state=seed).fit(points[fitted])
         labels = fit.predict(points)

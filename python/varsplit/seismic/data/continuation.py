@@ -2,7 +2,7 @@
 
 P lies at a fixed sample in most files, so an end that shows gives P away. Zeros, a mirror image
 and a wrap-around all show. Here the trace fades, at a random place, into Gaussian noise with the
-spectrum of that end.
+spectrum of that end. A short end cannot show its longest periods, so those are removed first.
 """
 
 import numpy as np
@@ -11,12 +11,27 @@ from scipy import fft
 
 type Trace = NDArray[np.float32]
 
-LEAST_LEAD = 1.0  # s before P, below which the noise's spectrum cannot be told
+LEAST_LEAD = 2.0  # s before P, below which the noise's spectrum cannot be told
 _LONGEST = 10.0  # s of an end that are imitated
 _MARGIN = 0.2  # s beside an arrival that stay as they are
 # The fewest seconds that are imitated, at the start and at the end, where they may hold an arrival.
 _SHORTEST = LEAST_LEAD - _MARGIN, 3.0
 _PERIOD = 4096  # samples, after which the noise repeats
+
+
+def high_pass_corner(lead: float) -> float:
+    """Give the frequency above which ``lead`` seconds of noise can be imitated, or 0 for all."""
+    return 2 / max(lead, LEAST_LEAD) if lead < _LONGEST else 0
+
+
+def high_passed(trace: Trace, corner: float, rate: float) -> Trace:
+    """Filter as a Butterworth filter of order 2 does when run both ways, on odd extensions."""
+    length = trace.shape[1]
+    ramp = np.linspace(0, 1, length, dtype=np.float32)
+    pinned = trace - trace[:, :1] - ramp * (trace[:, -1:] - trace[:, :1])
+    frequencies = np.arange(1, length + 1, dtype=np.float32) * (rate / 2 / length)
+    filtered: Trace = fft.idst(fft.dst(pinned) / (1 + (corner / frequencies) ** 4))
+    return filtered
 
 
 def continued(

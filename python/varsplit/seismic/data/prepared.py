@@ -29,7 +29,7 @@ from varsplit.seismic.data.window import RATE, Window
 from varsplit.seismic.settings import DataSet, Options
 
 # Raise it when a change to the code alters which traces, picks or samples are read.
-READING_VERSION = 2
+READING_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,12 @@ def _read(path: Path) -> pd.DataFrame:
 
 @lru_cache(maxsize=2)
 def _open(path: Path, device: torch.device, window: Window) -> Waveforms:
-    return Waveforms(_read(path), device, window)
+    return Waveforms(_read(path), device, window, readers=max(1, spare_cores()))
+
+
+def spare_cores() -> int:
+    """Give the cores that this worker has and does not compute on: beside a GPU, all but one."""
+    return 0 if choose_device().type == "cpu" else torch.get_num_threads() - 1
 
 
 def close_all() -> None:
@@ -85,8 +90,8 @@ def prepare(
 
     All that the metadata can show is checked before a waveform is read, which may take an hour.
     """
-    sets = {"target": options.target, "pretraining": options.pretraining}
-    sets = {name: data for name, data in sets.items() if data}
+    given = {"target": options.target, "pretraining": options.pretraining}
+    sets = {name: data for name, data in given.items() if data}
     listed = {name: _list_traces(data, name, study, scratch) for name, data in sets.items()}
 
     def split_all() -> tuple[dict[str, pd.DataFrame], list[str]]:
@@ -139,7 +144,17 @@ def _list_traces(data: DataSet, name: str, study: Study, scratch: Path) -> _List
         f"that begin less than {LEAST_LEAD:g} s before P": early.sum(),
     }
     traces = traces[~unpicked & ~early]
+    if traces.noise.all():
+        raise InputError(
+            f"Every {name} trace begins less than {LEAST_LEAD:g} s before P, so its start would "
+            "give P away. Cut longer traces."
+        )
     notes = splits.left_out_notes(left_out, name)
+    if corner := traces.high_pass.iloc[0]:
+        notes.append(
+            f"The {name} traces are high-passed at {corner:.2g} Hz. They begin so shortly before P "
+            "that longer periods would show where."
+        )
     if unknown := count_unknown(traces):
         notes.append(
             f"{unknown:,} {name} traces have no source_id, origin or start time. One earthquake "

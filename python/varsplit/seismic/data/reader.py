@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.signal import resample_poly
 
 from varsplit.errors import InputError
-from varsplit.seismic.data.continuation import Trace, continued
+from varsplit.seismic.data.continuation import Trace, continued, high_passed
 from varsplit.seismic.data.window import PHASENET, RATE, Window
 
 # All of a trace that any crop may need, and its P and S picks in that.
@@ -28,6 +28,7 @@ class Reader:
             for name in ("file", "name", "components", "time_first", "rate")
         }
         self._picks = catalogue[["p", "s"]].to_numpy() * (window.rate / RATE)
+        self._corners = catalogue.high_pass.to_numpy()
         self._files: dict[str, Any] = {}
         self._buckets: dict[tuple[str, str], Any] = {}
 
@@ -85,6 +86,8 @@ class Reader:
 
     def _excerpt(self, row: int) -> Excerpt:
         trace, window, (p, s) = self.read(row), self._window, self._picks[row]
+        if corner := float(self._corners[row]):
+            trace = high_passed(trace, corner, window.rate)
         recorded = trace.shape[1]
         s = s if p < s < recorded else np.nan
         if np.isnan(p):

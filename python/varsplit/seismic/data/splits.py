@@ -212,7 +212,7 @@ def draw_sample(
     cut_from_them = pool.index[pool.noise & pool.unit.isin(quakes[chosen])]
     lone = pool.index[pool.lone]
     noise = rng.choice(lone, round(len(lone) * len(chosen) / len(quakes)), replace=False)
-    return np.sort(np.r_[chosen, cut_from_them, noise])
+    return np.sort(np.concatenate([chosen, cut_from_them, noise]))
 
 
 def _draw_clusters(

@@ -1,6 +1,7 @@
 """Cut windows from a catalogue's traces, on the device that trains."""
 
 import threading
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,23 +10,45 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from varsplit.experiment.device import CPU
+from varsplit.seismic.data.read_ahead import ReadAhead
 from varsplit.seismic.data.reader import Reader
 from varsplit.seismic.data.trace_cache import TraceCache
 from varsplit.seismic.data.window import PHASENET, Window
 
-TRAINING_SPAN, TESTING_SPAN = PHASENET.training_span, PHASENET.testing_span
-
 
 class Waveforms:
-    """Windows of Z, N, E x time. Traces are read on demand, and as many as fit are cached."""
+    """Windows of Z, N, E x time. Traces are read on demand, and as many as fit are cached.
+
+    If not all fit, and ``readers`` is above 0, that many processes read what is expected next.
+    """
 
     def __init__(
-        self, catalogue: pd.DataFrame, device: torch.device = CPU, window: Window = PHASENET
+        self,
+        catalogue: pd.DataFrame,
+        device: torch.device = CPU,
+        window: Window = PHASENET,
+        readers: int = 0,
     ) -> None:
         self.catalogue, self.device, self.window = catalogue, device, window
-        self._reader = Reader(catalogue, window)
         self._cache = TraceCache(len(catalogue), device)
         self._lock = threading.Lock()
+        used = (catalogue.split != "unused").sum() if "split" in catalogue else len(catalogue)
+        self.uncached_share = max(0, 1 - self._cache.limit / (3 * sum(window.reach) * max(used, 1)))
+        reader = Reader(catalogue, window)
+        self._ahead = ReadAhead(reader, readers) if readers and self.uncached_share else None
+        self._read = (self._ahead or reader).excerpts
+
+    def expect(self, rows: NDArray[np.int64]) -> None:
+        """Say which rows the batch after the coming one has."""
+        if self._ahead:
+            with self._lock:
+                self._ahead.expect(self._cache.missing(rows))
+
+    def in_batches(self, rows: NDArray[np.int64], size: int) -> Iterator[NDArray[np.int64]]:
+        self.expect(rows[:size])
+        for start in range(0, len(rows), size):
+            self.expect(rows[start + size : start + 2 * size])
+            yield rows[start : start + size]
 
     def windows(
         self, rows: NDArray[np.int64], offsets: NDArray[np.float64], span: tuple[int, int]
@@ -48,7 +71,7 @@ class Waveforms:
         """
         # Another thread's load would overwrite the traces that do not stay.
         with self._lock:
-            self._cache.load(rows, self._reader.excerpts)
+            self._cache.load(rows, self._read)
             picks = self._cache.picks[rows]
             starts = np.where(
                 np.isnan(picks[:, 0]),

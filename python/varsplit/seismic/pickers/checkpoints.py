@@ -18,7 +18,6 @@ from torch import Tensor
 
 from varsplit.errors import InputError
 from varsplit.seismic.pickers.phasenet import Stack, new_network
-from varsplit.seismic.settings import Conventions
 
 type State = dict[str, Tensor]
 
@@ -51,11 +50,12 @@ def state_bytes(state: Mapping[str, Tensor]) -> bytes:
     return content.getvalue()
 
 
-def description_bytes(arguments: Mapping[str, Any]) -> bytes:
-    return json.dumps({"model_args": arguments}, indent=2).encode()
+def as_files(weights: bytes, arguments: Mapping[str, Any]) -> dict[str, bytes]:
+    description = json.dumps({"model_args": arguments}, indent=2, default=str)
+    return {WEIGHTS: weights, DESCRIPTION: description.encode()}
 
 
-def model_arguments(weights: Path, stated: Conventions) -> dict[str, Any]:
+def model_arguments(weights: Path, stated: Mapping[str, Any]) -> dict[str, Any]:
     """Give a checkpoint's ``model_args``, from the ``.json`` beside it and from the study file.
 
     Weights do not show their conventions, and wrong ones only lower the scores. So none is
@@ -64,12 +64,12 @@ def model_arguments(weights: Path, stated: Conventions) -> dict[str, Any]:
     # SeisBench's cache has instance.pt.v2 beside instance.json.v2.
     path = weights.with_name(re.sub(r"(\.\w+)?(\.v\w+)?$", r".json\2", weights.name, count=1))
     saved = _saved_arguments(path) if path.is_file() else {}
-    for key, value in stated.chosen().items():
+    for key, value in stated.items():
         if saved.get(key, value) != value:
             raise InputError(
-                f"{path.name} gives {key} as {saved[key]}, and conventions as {value}. Correct one."
+                f"{path.name} gives {key} as {saved[key]}, and the study as {value}. Correct one."
             )
-    arguments = saved | stated.chosen()
+    arguments = {**saved, **stated}
     needed = ["component_order"] if saved else ["phases", "component_order", "norm"]
     if lacking := [key for key in needed if key not in arguments]:
         raise InputError(
@@ -106,7 +106,7 @@ def from_checkpoint(content: bytes, name: str = WEIGHTS) -> Stack:
         if getattr(state.get(key), "shape", None) != expected.shape[1:]:
             raise InputError(
                 f"{name} is no standard PhaseNet: it lacks {key} of the shape "
-                f"{tuple(expected.shape[1:])}."
+                f"{tuple(expected.shape[1:])}. Set picker to its kind."
             )
         network[key] = state[key].float().contiguous()[None]
     return network

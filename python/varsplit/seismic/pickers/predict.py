@@ -1,6 +1,6 @@
 """Run trained networks over a split, and keep their candidate picks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -10,68 +10,57 @@ from torch import Tensor
 
 from varsplit.seismic.data.waveforms import Waveforms, normalised
 from varsplit.seismic.data.window import Window
-from varsplit.seismic.pickers.phasenet import Stack
-from varsplit.seismic.pickers.training import evaluate
+from varsplit.seismic.pickers.picker import Predictor
 from varsplit.seismic.scoring import Candidates, find_peaks
 
 BATCH = 16
+_EDGE = 1.0  # s at a crop's end, in which an S is not scored
 
 
 def predictions(
-    stack: Stack, waveforms: Waveforms, rows: NDArray[np.int64]
-) -> Iterator[tuple[Tensor, NDArray[np.float32], NDArray[np.float64]]]:
-    """Give batches of the seeded test crops, each network's probabilities, and the labels."""
-    stack = {name: tensor.to(waveforms.device) for name, tensor in stack.items()}
+    predict: Predictor, waveforms: Waveforms, rows: NDArray[np.int64]
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.float64]]]:
+    """Give batches of rows, the probabilities on their seeded test crops, and their labels.
+
+    Whatever the picker's window, these are of the same 30 s.
+    """
     window, offsets = waveforms.window, waveforms.catalogue.offset.to_numpy()
-
-    def predict(windows: Tensor) -> Tensor:
-        return evaluate(stack, windows, torch.float32)[:, :, 0].exp()
-
-    for start in range(0, len(rows), BATCH):
-        part = rows[start : start + BATCH]
+    for part in waveforms.in_batches(rows, BATCH):
         crops, picks = waveforms.crops(part, offsets[part], window.testing_span, window.tested)
-        probabilities = _slid(predict, crops, window)[..., : window.scored]
-        yield crops[..., : window.scored], probabilities.cpu().numpy(), picks
+        picks[picks >= window.scored - _EDGE * window.rate] = np.nan
+        yield part, _slid(predict, crops, window)[..., : window.scored].cpu().numpy(), picks
 
 
-def _slid(predict: Callable[[Tensor], Tensor], crops: Tensor, window: Window) -> Tensor:
+def _slid(predict: Predictor, crops: Tensor, window: Window) -> Tensor:
     """Cover crops with windows that overlap by half, and keep the middle of each."""
     size, length = window.samples, crops.shape[-1]
     starts = [*range(0, length - size, size // 2), length - size]
     cuts = [0, *((first + second + size) // 2 for first, second in pairwise(starts)), length]
-    parts = [
-        predict(normalised(crops[..., start : start + size], window))[
-            ..., low - start : high - start
-        ]
-        for start, (low, high) in zip(starts, pairwise(cuts), strict=True)
-    ]
+    parts = []
+    for start, (low, high) in zip(starts, pairwise(cuts), strict=True):
+        found = predict(normalised(crops[..., start : start + size], window))
+        parts.append(found[..., low - start : high - start])
     return torch.cat(parts, -1)
 
 
 def candidate_picks(
-    stack: Stack,
-    waveforms: Waveforms,
-    rows: NDArray[np.int64],
-    distance: float,
-) -> list[Candidates]:
-    """Give each network's peaks, in float32, so that exported weights give the same picks."""
-    rate = waveforms.window.rate
-    found: list[list[tuple[NDArray[np.generic], ...]]] = [[] for _ in stack["out.bias"]]
-    done = 0
-    for windows, probabilities, picks in predictions(stack, waveforms, rows):
-        for peaks, probability in zip(found, probabilities.swapaxes(0, 1), strict=True):
-            window, sample = find_peaks(probability, max(1, round(distance * rate)))
-            peaks.append(
-                (
-                    rows[done + window],
-                    probability[window, sample],
-                    (sample - picks[window, 0]) / rate,
-                )
-            )
-        done += len(windows)
-    noise = int(waveforms.catalogue.noise.to_numpy()[rows].sum())
-    joined = ([np.concatenate(part) for part in zip(*peaks, strict=True)] for peaks in found)
-    return [
-        Candidates(trace, height, residual, len(rows) - noise, noise)
-        for trace, height, residual in joined
-    ]
+    predict: Predictor, waveforms: Waveforms, rows: NDArray[np.int64], distance: float
+) -> list[dict[str, Candidates]]:
+    """Give each network's peaks of P and of S, on noise and where that phase has a label."""
+    rate, is_noise = waveforms.window.rate, waveforms.catalogue.noise.to_numpy()
+    found: dict[tuple[int, ...], list[tuple[NDArray[np.generic], ...]]] = {}
+    labelled = np.zeros(2, np.int64)
+    for part, probabilities, picks in predictions(predict, waveforms, rows):
+        labelled += np.isfinite(picks).sum(0)
+        for network, phase in np.ndindex(probabilities.shape[1:3]):
+            scored = np.isfinite(picks[:, phase]) | is_noise[part]
+            probability = probabilities[:, network, phase] * scored[:, None]
+            at, sample = find_peaks(probability, max(1, round(distance * rate)))
+            peaks = part[at], probability[at, sample], (sample - picks[at, phase]) / rate
+            found.setdefault((network, phase), []).append(peaks)
+
+    def joined(network: int, phase: int) -> Candidates:
+        trace, height, residual = map(np.concatenate, zip(*found[network, phase], strict=True))
+        return Candidates(trace, height, residual, int(labelled[phase]), int(is_noise[rows].sum()))
+
+    return [{"P": joined(one, 0), "S": joined(one, 1)} for one in range(len(found) // 2)]

@@ -5,10 +5,8 @@ stopping. The loss is a sum over networks, so each gets the gradient that it wou
 """
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 import torch
@@ -17,14 +15,14 @@ from torch import Tensor
 
 from varsplit.experiment.device import exact_kernels
 from varsplit.experiment.trainer import DivergedError
-from varsplit.seismic.data.waveforms import TESTING_SPAN, TRAINING_SPAN, Waveforms
-from varsplit.seismic.data.window import WINDOW
+from varsplit.seismic.data.waveforms import Waveforms
+from varsplit.seismic.data.window import RATE, WINDOW
+from varsplit.seismic.pickers.labels import gaussian_labels
 from varsplit.seismic.pickers.phasenet import (
     Stack,
     forward,
     is_trainable,
     join,
-    new_network,
     select,
 )
 from varsplit.seismic.settings import Training
@@ -49,6 +47,10 @@ class Learner:
         rows, self._queue = self._queue[:size], self._queue[size:]
         return rows, self.rng.random(size)
 
+    def upcoming(self, size: int) -> NDArray[np.int64]:
+        """Give the next batch's rows, as far as this pass goes."""
+        return self._queue[:size]
+
     def end_epoch(self, loss: float, network: Stack) -> None:
         self.epochs += 1
         if loss < self.best_loss:
@@ -71,14 +73,6 @@ def stack_size(settings: Training, device: torch.device) -> int:
     return 4 if settings.precision == "bfloat16" else 2
 
 
-def gaussian_labels(picks: Tensor, sd: float) -> Tensor:
-    """Turn ... x (P, S) picks, NaN where absent, into ... x (P, S, noise) x time probabilities."""
-    distance = (torch.arange(WINDOW, device=picks.device) - picks.nan_to_num(-1e6)[..., None]) / sd
-    phases = distance.square_().clamp_(max=100).mul_(-0.5).exp_()
-    total = phases.sum(-2, keepdim=True)
-    return torch.cat([phases, (1 - total).clamp_(min=0)], -2).div_(total.clamp_(min=1))
-
-
 def cross_entropy(log_probabilities: Tensor, labels: Tensor) -> Tensor:
     """Give each network's loss: the mean over windows and time."""
     return -(labels * log_probabilities).sum((0, 2, 3)) / (len(labels) * WINDOW)
@@ -87,11 +81,10 @@ def cross_entropy(log_probabilities: Tensor, labels: Tensor) -> Tensor:
 def fixed_windows(
     waveforms: Waveforms, rows: NDArray[np.int64], size: int
 ) -> Iterator[tuple[Tensor, NDArray[np.float64]]]:
-    """Give the rows' seeded test crops, which are the same for every network, a batch at a time."""
+    """Give seeded crops like those of training, the same for every network, a batch at a time."""
     offsets = waveforms.catalogue.offset.to_numpy()
-    for start in range(0, len(rows), size):
-        part = rows[start : start + size]
-        yield waveforms.windows(part, offsets[part], TESTING_SPAN)
+    for part in waveforms.in_batches(rows, size):
+        yield waveforms.windows(part, offsets[part], waveforms.window.training_span)
 
 
 def evaluate(stack: Stack, windows: Tensor, dtype: torch.dtype) -> Tensor:
@@ -107,13 +100,14 @@ def train(
     settings: Training,
 ) -> None:
     """Train until every learner has stopped. A learner that stops leaves the stack."""
+    settings = settings.model_copy(update={"label_sd": label_sd(settings, waveforms)})
     active = list(learners)
     joined = join([one.network for one in active])
     stack = {name: tensor.to(waveforms.device) for name, tensor in joined.items()}
     optimiser = _adam(stack, settings)
     step = 0
     while active:
-        _descend(stack, optimiser, settings, *_next_batch(active, waveforms, settings.batch_size))
+        _descend(stack, optimiser, settings, *next_batch(active, waveforms, settings.batch_size))
         step += 1
         due = [
             index
@@ -133,6 +127,11 @@ def train(
         if 0 < len(staying) < len(active):
             stack, optimiser = _shrink(stack, optimiser, staying, settings)
         active = [active[index] for index in staying]
+
+
+def label_sd(settings: Training, waveforms: Waveforms) -> float:
+    """Give the labels' SD in the window's own samples."""
+    return settings.label_sd * waveforms.window.rate / RATE
 
 
 def epoch_steps(traces: int, settings: Training) -> int:
@@ -162,14 +161,15 @@ def _shrink(
     return stack, optimiser
 
 
-def _next_batch(
+def next_batch(
     learners: Sequence[Learner], waveforms: Waveforms, size: int
 ) -> tuple[Tensor, Tensor]:
     """Give windows and their picks, by place in the batch and network."""
     batches = [learner.next_batch(size) for learner in learners]
     rows, offsets = (np.stack(part, axis=1).ravel() for part in zip(*batches, strict=True))
-    windows, picks = waveforms.windows(rows, offsets, TRAINING_SPAN)
-    return windows.view(size, -1, 3, WINDOW), windows.new_tensor(picks).view(size, -1, 2)
+    waveforms.expect(np.concatenate([learner.upcoming(size) for learner in learners]))
+    windows, picks = waveforms.windows(rows, offsets, waveforms.window.training_span)
+    return windows.unflatten(0, (size, -1)), windows.new_tensor(picks).view(size, -1, 2)
 
 
 def _descend(
@@ -192,20 +192,3 @@ def _validation_losses(
         output = evaluate(stack, windows, choose_dtype(settings.precision))
         total += len(windows) * cross_entropy(output, labels[:, None])
     return (total / len(rows)).tolist()
-
-
-@cache
-def seconds_per_window(waveforms: Waveforms, settings: Training) -> float:
-    """Time a few steps of a whole stack."""
-    brief = settings.model_copy(update={"max_epochs": 1, "epoch_steps": 4, "learning_rate": 1e-9})
-    rows = np.arange(min(64, len(waveforms.catalogue)))
-    size = stack_size(settings, waveforms.device)
-
-    def timed() -> float:
-        learners = [Learner(new_network(0), rows, np.random.default_rng(0)) for _ in range(size)]
-        start = time.perf_counter()
-        train(learners, waveforms, rows[:1], brief)
-        return time.perf_counter() - start
-
-    # The first round also builds the kernels.
-    return min(timed(), timed()) / (4 * size * settings.batch_size)

@@ -25,11 +25,9 @@ from varsplit.seismic.data.overlap import overlap_table
 from varsplit.seismic.data.prepared import Prepared
 from varsplit.seismic.data.sources import count_unknown
 from varsplit.seismic.data.splits import bounding_box
-from varsplit.seismic.data.waveforms import Waveforms
-from varsplit.seismic.pickers.phasenet import Stack
-from varsplit.seismic.pickers.predict import predictions
 from varsplit.seismic.scoring import find_peaks
 from varsplit.seismic.settings import Splits
+from varsplit.seismic.study.examples import Examples
 from varsplit.verbs.result import Result
 
 _MOST_POINTS = 1500
@@ -127,45 +125,39 @@ def cluster_map(traces: pd.DataFrame, splits: Splits) -> Figure:
     return figure
 
 
-def examples(
-    run: pd.Series, network: Stack, waveforms: Waveforms, distance: float, tolerance: float
-) -> Iterator[Block]:
-    traces, window = waveforms.catalogue, waveforms.window
-    rows = np.flatnonzero((traces.split == "test") & ~traces.noise)
-    rows = rows[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
-    windows, probabilities, picks = next(predictions(network, waveforms, rows))
-    probabilities = probabilities[:, 0]
-    figure = new_figure(1.75 * len(rows))
-    panels = figure.subplots(2 * len(rows), sharex=True, height_ratios=[2, 1] * len(rows))
-    time = np.arange(window.scored) / window.rate
-    for index, (row, p) in enumerate(zip(rows, picks[:, 0] / window.rate, strict=True)):
-        wave, below = panels[2 * index : 2 * index + 2]
-        _channels(wave, windows[index].numpy(), time)
-        wave.set_title(short(f"{label(traces.source[row])} at {label(traces.station[row])}", 80))
-        below.plot(time, probabilities[index], color="black", linewidth=0.7)
-        below.axhline(run.threshold, color=GREY, linewidth=0.5, linestyle=":")
-        peaks = find_peaks(probabilities[index : index + 1], max(1, round(distance * window.rate)))[
-            1
-        ]
-        for peak in peaks[probabilities[index, peaks] > run.threshold]:
-            colour = COLOURS[2] if abs(time[peak] - p) <= tolerance else COLOURS[1]
-            below.plot(
-                time[peak],
-                probabilities[index, peak],
-                "o",
-                color=colour,
-                markersize=4,
-                clip_on=False,
+def examples(run: pd.Series, shown: Examples, distance: float, tolerance: float) -> Iterator[Block]:
+    figure = new_figure(2.0 * len(shown.names))
+    panels = figure.subplots(
+        3 * len(shown.names), sharex=True, height_ratios=[2.5, 1, 1] * len(shown.names)
+    )
+    time = np.arange(shown.crops.shape[-1]) / shown.rate
+    thresholds = run.threshold, run.get("s_threshold")
+    for index, (source, station) in enumerate(shown.names):
+        wave, *curves = panels[3 * index : 3 * index + 3]
+        _channels(wave, shown.crops[index], time)
+        wave.set_title(short(" at ".join(filter(None, map(label, (source, station)))), 80))
+        for phase, below in enumerate(curves):
+            below.set(ylim=(0, 1), yticks=[0, 1], ylabel="PS"[phase], xlim=(0, time[-1]))
+            labelled, curve = (
+                shown.picks[index, phase] / shown.rate,
+                shown.probabilities[index, phase],
             )
-        for axes in (wave, below):
-            axes.axvline(p, color=COLOURS[0], linewidth=0.7, zorder=0)
-        below.set(ylim=(0, 1), yticks=[0, 1], ylabel="P", xlim=(0, time[-1]))
+            for axes in (wave, below):
+                axes.axvline(labelled, color=COLOURS[0], linewidth=0.7, zorder=0)
+            if pd.isna(thresholds[phase]):
+                continue
+            below.plot(time, curve, color="black", linewidth=0.7)
+            below.axhline(thresholds[phase], color=GREY, linewidth=0.5, linestyle=":")
+            peaks = find_peaks(curve[None], max(1, round(distance * shown.rate)))[1]
+            for peak in peaks[(curve[peaks] > thresholds[phase]) & np.isfinite(labelled)]:
+                colour = COLOURS[2] if abs(time[peak] - labelled) <= tolerance else COLOURS[1]
+                below.plot(time[peak], curve[peak], "o", color=colour, markersize=4, clip_on=False)
     panels[-1].set_xlabel("seconds")
     dots = {"marker": "o", "linestyle": "", "markersize": 4}
     add_legend(
         figure,
         [
-            key("labelled P", color=COLOURS[0]),
+            key("labelled arrival", color=COLOURS[0]),
             key("pick within tolerance", color=COLOURS[2], **dots),
             key("false pick", color=COLOURS[1], **dots),
         ],
@@ -174,8 +166,8 @@ def examples(
         f"{role} {run[role]}" for role in ("amount", "sample", "init") if pd.notna(run.get(role))
     )
     caption = (
-        f"The first, middle and last test traces, with the P probability of {run.model} "
-        f"({labels}), the run that is best on validation data. The dotted line is its threshold."
+        f"The first, middle and last test traces, with the probabilities of {run.model} "
+        f"({labels}), the run whose P is best on validation data. Dotted lines are its thresholds."
     )
     yield heading("Example traces")
     yield {"kind": "figure", "figure": figure, "caption": caption}

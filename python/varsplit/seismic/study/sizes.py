@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from varsplit.seismic.data.splits import FEWEST
+
 FEW_TEST_SOURCES = 100
 _NAMES = {"test": "Test", "validation": "Validation", "train": "Training pool", "unused": "Unused"}
 
@@ -18,6 +20,10 @@ def split_sizes(traces: pd.DataFrame) -> str:
             f"{quakes.unit.nunique():,} sources{noise}."
         ] * bool(len(members))
     return " ".join(sentences)
+
+
+def has_enough_s(traces: pd.DataFrame) -> bool:
+    return bool(traces.s[traces.split == "test"].count() >= FEWEST["test"][0])
 
 
 def small_test_set(traces: pd.DataFrame) -> list[str]:

@@ -11,68 +11,45 @@ from numpy.typing import NDArray
 from varsplit.errors import InputError
 from varsplit.experiment import Job, Outcome, Trainer
 from varsplit.experiment.device import choose_device
-from varsplit.experiment.hashes import content_hash
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
 from varsplit.seismic import scoring
 from varsplit.seismic.data import splits
-from varsplit.seismic.data.prepared import Prepared, close_all, prepare
+from varsplit.seismic.data.prepared import Prepared, close_all, prepare, spare_cores
 from varsplit.seismic.data.waveforms import Waveforms
-from varsplit.seismic.data.window import RATE, Window
-from varsplit.seismic.pickers import stacked, training
-from varsplit.seismic.pickers.checkpoints import (
-    DESCRIPTION,
-    WEIGHTS,
-    description_bytes,
-    from_checkpoint,
-    model_arguments,
-    to_checkpoint,
-)
-from varsplit.seismic.pickers.phasenet import join, new_network
+from varsplit.seismic.pickers import training
+from varsplit.seismic.pickers.checkpoints import DESCRIPTION, WEIGHTS, State
 from varsplit.seismic.pickers.predict import candidate_picks
-from varsplit.seismic.settings import Options, Training
-from varsplit.seismic.study import sizes
+from varsplit.seismic.settings import Options
+from varsplit.seismic.study import examples, sizes
+from varsplit.seismic.study.estimate import Pace, measure_pace
+from varsplit.seismic.study.schemes import about_model, make_pickers, masked_pairs, read_schemes
 from varsplit.verbs.result import Result
 
 # Raise the one whose stored results a change to the code, or to a default, would alter.
-TRAINING_VERSION, EVALUATION_VERSION = 2, 2
+TRAINING_VERSION, EVALUATION_VERSION = 3, 3
+# What each phase's columns and files begin with.
+PREFIXES = {"P": "", "S": "s_"}
 
 
 class SeismicTrainer(Trainer):
-    """Trains stacks of PhaseNets, and scores their picks on the target's test regions."""
+    """Trains pickers, and scores their picks on the target's test split."""
 
     def __init__(self, study: Study, scratch: Path) -> None:
         super().__init__(study, scratch)
         self.options = Options.read(study.options, "options")
-        Training.read(study.settings, "settings")
-        self.schemes = {
-            name: Training.read(study.settings_of(name), f"models.{name}") for name in study.models
-        }
-        self._check_schemes()
-        self.arguments: dict[str, dict[str, Any]] = {}
-        self.windows: dict[str, Window] = {}
-        for name in study.models:
-            self._read_conventions(name)
+        self.schemes = read_schemes(study, self.options)
+        self.pickers = make_pickers(study, self.schemes, scratch)
         prepared = prepare(self.options, study, scratch, self._check_data)
         self.target, self.pretraining = prepared["target"], prepared.get("pretraining")
-
-    def _read_conventions(self, name: str) -> None:
-        scheme, parent = self.schemes[name], self.study.models[name].start_from
-        self.arguments[name] = scheme.conventions.chosen()
-        if scheme.weights:
-            path = self.study.path(scheme.weights)
-            content_hash(path, self.scratch)
-            from_checkpoint(path.read_bytes(), path.name)
-            self.arguments[name] = model_arguments(path, scheme.conventions)
-            stacked.given_network(path, self.arguments[name])
-        self.windows[name] = (
-            self.windows[parent] if parent else stacked.window_of(self.arguments[name])
-        )
+        self._paces: dict[str, Pace] = {}
+        self._is_loaded = False
 
     def _check_data(self, catalogues: Mapping[str, pd.DataFrame]) -> None:
         most = splits.largest_amount(catalogues["target"], self.options.splits)
         amounts = self.study.amounts
-        if not amounts or not all(
+        needed = not all(model.baseline for model in self.study.models.values())
+        if (needed and not amounts) or not all(
             one == "all" or (isinstance(one, int) and 1 <= one <= most) for one in amounts
         ):
             raise InputError(
@@ -86,36 +63,13 @@ class SeismicTrainer(Trainer):
                     "Masking leaves too little of the pretraining data. Set options.splits.mask."
                 )
 
-    def _check_schemes(self) -> None:
-        for name, scheme in self.schemes.items():
-            model = self.study.models[name]
-            faults = {
-                "is a baseline, which needs options.pretraining": model.baseline
-                and not self.options.pretraining,
-                "is masked, which only a baseline can be": scheme.masked and not model.baseline,
-                "is frozen, which needs start_from or weights": scheme.frozen
-                and not (model.start_from or scheme.weights),
-                "has both start_from and weights": model.start_from and scheme.weights,
-            }
-            for fault in (fault for fault, found in faults.items() if found):
-                raise InputError(f'The model "{name}" {fault}.')
-
-    def _weights_hash(self, model: str) -> str | None:
-        weights = self.schemes[model].weights
-        return weights and content_hash(self.study.path(weights), self.scratch)
-
     def identify(self, model: str) -> object:
-        settings = self.schemes[model].chosen(exclude={"weights", "pick_distance"})
-        data = self._data(model).training_identity
+        scheme, identity = self.schemes[model], self.pickers[model].identity
+        if not scheme.train:
+            return TRAINING_VERSION, scheme.chosen(include={"picker", "picker_args"}), identity
+        settings = scheme.chosen(exclude={"weights", "pick_distance"})
         draws = None if self.study.models[model].baseline else self._draws()
-        return (
-            TRAINING_VERSION,
-            settings,
-            self._weights_hash(model),
-            self.arguments[model],
-            data,
-            draws,
-        )
+        return TRAINING_VERSION, settings, identity, self._data(model).training_identity, draws
 
     def _draws(self) -> dict[str, Any]:
         keys = {"train_sources", "train_noise", "redraw_sources", "amounts_in"}
@@ -124,22 +78,45 @@ class SeismicTrainer(Trainer):
     def identify_evaluation(self, model: str) -> object:
         return EVALUATION_VERSION, self.schemes[model].pick_distance, self.target.identity
 
+    def baseline_runs(self, model: str) -> int | None:
+        return None if self.schemes[model].train else len(self.schemes[model].checkpoints)
+
+    def load(self) -> None:
+        for name, picker in () if self._is_loaded else self.pickers.items():
+            with about_model(name):
+                picker.load(self.schemes[name])
+        self._is_loaded = True
+
     def unload(self) -> None:
-        training.seconds_per_window.cache_clear()
+        self._is_loaded = False
+        for picker in reversed(self.pickers.values()):
+            picker.unload()
         close_all()
 
-    def batch_size(self, model: str) -> int:
-        return training.stack_size(self.schemes[model], choose_device())
+    def imported(self) -> dict[str, str]:
+        return {
+            f"{picker.scheme.picker} {file}": found
+            for picker in self.pickers.values()
+            for file, found in (picker.code.imported() if picker.code else {}).items()
+        }
 
-    def _data(self, model: str) -> Prepared:
-        return (
-            self.pretraining
-            if self.study.models[model].baseline and self.pretraining
-            else self.target
+    def is_current(self, imported: Mapping[str, str]) -> bool:
+        return all(
+            picker.code.is_current({name.removeprefix(prefix): found})
+            for picker in self.pickers.values()
+            for name, found in imported.items()
+            if picker.code and name.startswith(prefix := f"{picker.scheme.picker} ")
         )
 
+    def batch_size(self, model: str) -> int:
+        return self.pickers[model].stack_size(self.schemes[model], choose_device())
+
+    def _data(self, model: str) -> Prepared:
+        is_pretrained = self.study.models[model].baseline and self.schemes[model].train
+        return self.pretraining if is_pretrained and self.pretraining else self.target
+
     def _waveforms(self, model: str) -> Waveforms:
-        return self._data(model).waveforms(self.windows[model])
+        return self._data(model).waveforms(self.pickers[model].window)
 
     def _rows(self, job: Job, split: str) -> NDArray[np.int64]:
         traces = self._data(job.model).traces
@@ -148,56 +125,69 @@ class SeismicTrainer(Trainer):
         masked = traces.masked if self.schemes[job.model].masked else False
         return np.flatnonzero((traces.split == split) & np.logical_not(masked))
 
-    def _learner(self, job: Job) -> training.Learner:
-        given = self.schemes[job.model].weights
+    def _first_weights(self, job: Job) -> State:
+        picker = self.pickers[job.model]
         if job.inherited:
-            network = from_checkpoint(job.inherited[WEIGHTS])
-        elif given:
-            network = stacked.given_network(self.study.path(given), self.arguments[job.model])
-        else:
-            network = new_network(job.train_seed)
-        return training.Learner(
-            network, self._rows(job, "train"), np.random.default_rng(job.train_seed)
-        )
+            return picker.stored(job.inherited)
+        if picker.checkpoints:
+            return picker.given(picker.checkpoints[(job.init - 1) % len(picker.checkpoints)])
+        return picker.new(job.train_seed)
 
     def train(self, jobs: Sequence[Job]) -> list[Outcome]:
         model = jobs[0].model
-        scheme, window = self.schemes[model], self.windows[model]
-        conventions = {"phases": "PSN", "component_order": "ZNE", "norm": window.norm}
-        description = description_bytes(conventions | {"sampling_rate": window.rate})
+        picker, distance = self.pickers[model], self.schemes[model].pick_distance
         validation = self._rows(jobs[0], "validation")
         trained = [job.trained for job in jobs if job.trained] or self._fit(jobs, validation)
-        stack = join([from_checkpoint(outcome.artefacts[WEIGHTS]) for outcome in trained])
-        # A baseline's threshold comes from the pre-training data, so it never sees the target.
-        on_validation = candidate_picks(
-            stack, self._waveforms(model), validation, scheme.pick_distance
+        predict = picker.predictor(
+            [picker.stored(one.artefacts) for one in trained], choose_device()
         )
-        test = np.flatnonzero(self.target.traces.split == "test")
-        on_test = candidate_picks(stack, self.target.waveforms(window), test, scheme.pick_distance)
-        return [
-            Outcome(
-                outcome.row,
-                {
-                    WEIGHTS: outcome.artefacts[WEIGHTS],
-                    DESCRIPTION: description,
-                    "validation_picks.npz": validated.to_bytes(),
-                    "test_picks.npz": tested.to_bytes(),
-                },
-            )
-            for outcome, validated, tested in zip(trained, on_validation, on_test, strict=True)
-        ]
+        target = self.target.waveforms(picker.window)
+        # A pre-trained baseline's threshold comes from its own data, so it never sees the target.
+        scored = {
+            "validation": (self._waveforms(model), validation),
+            "test": (target, np.flatnonzero(target.catalogue.split == "test")),
+        }
+        files = [{name: one.artefacts[name] for name in (WEIGHTS, DESCRIPTION)} for one in trained]
+        for split, (waveforms, rows) in scored.items():
+            for kept, found in zip(
+                files, candidate_picks(predict, waveforms, rows, distance), strict=True
+            ):
+                for phase, prefix in PREFIXES.items():
+                    picks = (
+                        found[phase] if phase == "P" or picker.picks_s else scoring.NO_CANDIDATES
+                    )
+                    kept[f"{split}_{prefix}picks.npz"] = picks.to_bytes()
+        for kept, drawn in zip(files, examples.to_bytes(predict, target), strict=True):
+            kept[examples.FILE] = drawn
+        return [Outcome(one.row, kept) for one, kept in zip(trained, files, strict=True)]
 
     def _fit(self, jobs: Sequence[Job], validation: NDArray[np.int64]) -> list[Outcome]:
-        scheme, data = self.schemes[jobs[0].model], self._data(jobs[0].model)
-        learners = [self._learner(job) for job in jobs]
-        waveforms = self._waveforms(jobs[0].model)
-        label_sd = scheme.label_sd * waveforms.window.rate / RATE
-        training.train(
-            learners, waveforms, validation, scheme.model_copy(update={"label_sd": label_sd})
-        )
+        model = jobs[0].model
+        scheme, picker, waveforms = self.schemes[model], self.pickers[model], self._waveforms(model)
+        if not scheme.train:
+            return [
+                Outcome(
+                    {"checkpoint": scheme.checkpoints[job.init - 1]},
+                    picker.files(self._first_weights(job)),
+                )
+                for job in jobs
+            ]
+        learners = [
+            training.Learner(
+                self._first_weights(job),
+                self._rows(job, "train"),
+                np.random.default_rng(job.train_seed),
+            )
+            for job in jobs
+        ]
+        picker.train(learners, waveforms, validation, scheme)
         outcomes = []
         for learner in learners:
-            clusters = data.traces.cluster[learner.rows] if data is self.target else ()
+            clusters = (
+                waveforms.catalogue.cluster[learner.rows]
+                if self._data(model) is self.target
+                else ()
+            )
             row = {
                 "validation_loss": learner.best_loss,
                 "best_epoch": learner.best_epoch,
@@ -206,69 +196,60 @@ class SeismicTrainer(Trainer):
                 "sample_id": f"s{digest(learner.rows.tolist())[:8]}",
                 "computed_in": f"{waveforms.device.type} {scheme.precision}",
             }
-            outcomes.append(Outcome(row, {WEIGHTS: to_checkpoint(learner.network)}))
+            outcomes.append(Outcome(row, picker.files(learner.network)))
         return outcomes
 
     def score(self, row: Mapping[str, Any], artefact: Callable[[str], bytes]) -> Mapping[str, Any]:
-        validation, test = (
-            scoring.Candidates.from_bytes(artefact(f"{split}_picks.npz"))
-            for split in ("validation", "test")
-        )
+        scores: dict[str, float | None] = {}
         threshold, tolerance = self.options.scoring.threshold, self.options.scoring.tolerance
-        if threshold == "validation":
-            threshold = scoring.best_threshold(validation, tolerance)
-        scores = scoring.scores(test, threshold, tolerance)
+        for prefix in PREFIXES.values():
+            validation, test = (
+                scoring.Candidates.from_bytes(artefact(f"{split}_{prefix}picks.npz"))
+                for split in ("validation", "test")
+            )
+            # Where validation has no S, that of P stays.
+            if self.options.scoring.threshold == "validation" and validation.earthquakes:
+                threshold = scoring.best_threshold(validation, tolerance)
+            if test.earthquakes:
+                found = scoring.scores(test, float(threshold), tolerance) | {
+                    "threshold": float(threshold),
+                    "validation_f1_strict": scoring.scores(validation, float(threshold), tolerance)[
+                        "f1_strict"
+                    ],
+                }
+                scores |= {prefix + name: score for name, score in found.items()}
         undefined = ", ".join(name for name, score in scores.items() if score is None)
-        return {
-            **scores,
-            "threshold": threshold,
-            "validation_f1_strict": scoring.scores(validation, threshold, tolerance)["f1_strict"],
-            **row,
-            "note": f"0 / 0: {undefined}" * bool(undefined),
-        }
+        return {**scores, **row, "note": f"0 / 0: {undefined}" * bool(undefined)}
 
     def seconds(self, job: Job) -> float:
-        """Estimate from a few timed steps, as if no run stopped early."""
-        scheme = self.schemes[job.model]
-        rows = self._rows(job, "train")
-        trained = scheme.max_epochs * training.epoch_steps(len(rows), scheme) * scheme.batch_size
-        checked = (scheme.max_epochs + 1) * len(self._rows(job, "validation"))
+        """Estimate as if no run stopped early."""
+        model, scheme = job.model, self.schemes[job.model]
+        if model not in self._paces:
+            self._paces[model] = measure_pace(
+                self.pickers[model], self._waveforms(model), scheme, spare_cores()
+            )
+        epochs = scheme.max_epochs * scheme.train
+        steps = training.epoch_steps(len(self._rows(job, "train")), scheme)
+        checked = (epochs + 1) * len(self._rows(job, "validation"))
         tested = int((self.target.traces.split == "test").sum())
-        each = training.seconds_per_window(self._waveforms(job.model), scheme)
-        # A forward pass costs about a third of a training step.
-        return (trained + (checked + tested) / 3) * each
+        return self._paces[model].seconds(epochs * steps * scheme.batch_size, checked + tested)
 
     def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
         # If no network picks at all, there is no precision.
         usual = [name for name in ("f1_strict", "precision", "recall_strict") if name in runs]
+        if "s_tp" in runs and sizes.has_enough_s(self.target.traces):
+            usual += ["s_f1_strict"] * bool(runs.s_tp[runs.status == "done"].notna().all())
         metrics = self.study.analysis.get("metrics", usual)
         metrics = [metrics] if isinstance(metrics, str) else metrics
         errors = ("fp", "fn", "mae", "rmse", "noise_pick_rate", "validation_loss")
         return {
             "metrics": metrics,
-            "lower_is_better": [metric for metric in metrics if metric in errors] or None,
+            "lower_is_better": [one for one in metrics if one.removeprefix("s_") in errors] or None,
             "contrasts": {
                 f"{plain} minus {masked}": {plain: 1, masked: -1}
-                for plain, masked in self.masked_pairs()
+                for plain, masked in masked_pairs(self.study, self.schemes)
             },
         }
-
-    def masked_pairs(self) -> list[tuple[str, str]]:
-        """Give the pairs of models that differ only in whether pre-training was masked."""
-        recipes: dict[str, tuple[str, bool]] = {}
-        for name, model in self.study.models.items():
-            parent, inherited = recipes.get(model.start_from or "", ("", False))
-            scheme = self.schemes[name]
-            recipes[name] = (
-                digest(parent, model.baseline, scheme.model_dump(exclude={"masked"})),
-                inherited or scheme.masked,
-            )
-        plain = {recipe: name for name, (recipe, masked) in recipes.items() if not masked}
-        return [
-            (plain[recipe], name)
-            for name, (recipe, masked) in recipes.items()
-            if masked and recipe in plain
-        ]
 
     def overview(self) -> list[str]:
         return [sizes.split_sizes(self.target.traces), *self._data_cautions()]
@@ -293,24 +274,26 @@ class SeismicTrainer(Trainer):
 
         yield from sections.masking(result, self.analysis(runs)["contrasts"])
         yield from sections.data(self.target, self.pretraining, self.options.splits)
-        best = int(runs.validation_f1_strict.astype(float).where(runs.amount.notna(), -1).idxmax())
-        network = from_checkpoint(artefact(best, WEIGHTS))
-        model = str(runs.model[best])
-        distance = self.schemes[model].pick_distance
+        # Pre-trained baselines are validated on other data.
+        on_target = [self._data(model) is self.target for model in runs.model]
+        best = int(runs.validation_f1_strict.astype(float).where(on_target, -1).argmax())
         yield from sections.examples(
             runs.iloc[best],
-            network,
-            Waveforms(self.target.traces, window=self.windows[model]),
-            distance,
+            examples.from_bytes(artefact(best, examples.FILE), self.target.traces),
+            self.schemes[str(runs.model[best])].pick_distance,
             self.options.scoring.tolerance,
         )
 
 
 def _repeated_samples(runs: pd.DataFrame) -> Iterator[str]:
-    sampled = runs.dropna(subset=["sample", "sample_id"]) if "sample" in runs else runs[:0]
+    sampled = (
+        runs.dropna(subset=["sample", "sample_id"])
+        if {"sample", "sample_id"} <= {*runs}
+        else runs[:0]
+    )
     for amount, of_amount in sampled.groupby("amount") if len(sampled) else ():
         counts = of_amount.groupby("model")[["sample", "sample_id"]].nunique()
-        samples, distinct = counts.loc[(counts.sample_id - counts["sample"]).idxmin()]
+        samples, distinct = counts.iloc[int((counts.sample_id - counts["sample"]).argmin())]
         if distinct != samples:
             which = "all" if distinct == 1 else "some"
             yield (
