@@ -32,6 +32,9 @@
 #'   defaults to a column named so, and a role's column with the word fold in its name is one too.
 #' @param test_share The share of the data that one fold tests on. The default is 1 over the number
 #'   of folds, and 0 makes them independent samples.
+#' @param item Name of the column of test items, in a table with a row for each run and item.
+#'   Results then hold for new items. With `average_over`, an item is a cluster of rows.
+#' @param weight Name of the column of the items' weights, for all metrics or named by metric.
 #' @return A `varsplit_analysis`: a list of data frames, among them `estimates`, `design`,
 #'   `contrasts`, `effects`, `ranks`, `predictions`, `gains`, `targets`, `crossings`, `outliers`
 #'   and `findings`. See [varsplit_analysis] for its methods.
@@ -67,7 +70,9 @@ analyze <- function(
   shared_inits = TRUE,
   fold = NULL,
   test_share = NULL,
-  higher_is_better = NULL
+  higher_is_better = NULL,
+  item = NULL,
+  weight = NULL
 ) {
   study <- open_study(runs, metrics, mget(role_names), scale, level, seed, mget(repeat_names))
   tidy <- study$tidy
@@ -97,7 +102,9 @@ analyze <- function(
   tables <- lapply(split(pieces, names(pieces)), stack_tables)
   tables <- conform_tables(tables, "analysis", tidy$runs$amount)
   overall <- table_of(group = NA, metric = NA, study_findings(tables, tidy, opened))
-  tables$findings <- stack_tables(list(overall, tables$findings))
+  across <- overall_tables(opened$views, tidy, tables)
+  across$findings <- stack_tables(list(overall, across$findings, tables$findings))
+  tables[names(across)] <- across
   fit <- new_result("analysis", tables, tidy, settings)
   attr(fit, "views") <- lapply(opened$views, `[`, c("group", "metric", "labels", "sums"))
   attr(fit, "draws") <- lapply(analyses, `[[`, "draws")
@@ -127,7 +134,10 @@ analyze_view <- function(view) {
       ranks = seeded(view$seed, ranks_table(view, pairs)),
       predictions = predictions_table(cells, view$level),
       gains = gains_table(view),
-      targets = targets_table(view, matrix(limits$moment[, "mean", ], nrow(cells))),
+      targets = targets_table(
+        view,
+        for_new_items(matrix(limits$moment[, "mean", ], nrow(cells)), view)
+      ),
       crossings = crossings_table(view, pairs),
       checks = table_of(
         cell = seq_len(nrow(cells)),
@@ -145,7 +155,7 @@ analyze_view <- function(view) {
       )
     )
   )
-  tables <- lapply(tables, label_table, view)
+  tables <- lapply(with_item_tables(tables, view), label_table, view)
   tables$findings <- label_table(view_findings(tables, pairs, view), view)
   draws <- lapply(fits, function(fit) if (!is.null(fit$draws)) seeded(view$seed, fit$draws()))
   # Cell numbers mean nothing outside their view, and the labels now stand for them.

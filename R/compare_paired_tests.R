@@ -95,13 +95,12 @@ normal_tails <- function(statistic, centre, sd) {
   if (sd == 0) c(1, 1) else pnorm((c(statistic - centre, centre - statistic) + 0.5) / sd)
 }
 
-# Zeros are dropped from the test, as Wilcoxon did, but kept in the Hodges-Lehmann estimate.
-signed_rank_test <- function(differences, tail) {
+# The chances of a sum of positive ranks as low, and as high. Zeros are dropped, as Wilcoxon did.
+signed_rank_tails <- function(differences) {
   changed <- differences[differences != 0]
   ranks <- rank(abs(changed))
   statistic <- sum(ranks[changed > 0])
-  exact <- length(changed) < exact_limit
-  p <- if (exact) {
+  if (length(changed) < exact_limit) {
     # Twice a mid-rank is whole, so the distribution over all signs is a convolution, ties or not.
     mass <- Reduce(
       function(mass, step) (c(mass, numeric(step)) + c(numeric(step), mass)) / 2,
@@ -112,6 +111,14 @@ signed_rank_test <- function(differences, tail) {
   } else {
     normal_tails(statistic, sum(ranks) / 2, sqrt(sum(ranks^2) / 4))
   }
+}
+
+# Zeros are kept in the Hodges-Lehmann estimate.
+signed_rank_test <- function(differences, tail) {
+  changed <- differences[differences != 0]
+  statistic <- sum(rank(abs(changed))[changed > 0])
+  exact <- length(changed) < exact_limit
+  p <- signed_rank_tails(differences)
   n <- length(differences)
   total <- n * (n + 1) / 2
   depth <- if (n < exact_limit) {

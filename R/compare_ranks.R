@@ -8,7 +8,10 @@ joint_draws <- function(means, cells, normals) {
   others <- seq_len(count)[-1]
   gaps <- differences(means, others, rep(1, count - 1))
   errors <- block_covariances(means, "error")
-  covariance <- errors$sample + errors$split + positive_part(errors$init - errors$residual)
+  covariance <- errors$sample +
+    errors$split +
+    errors$item +
+    positive_part(errors$init - errors$residual)
   weights <- rbind(-1, diag(count - 1))
   covariance <- crossprod(weights, covariance %*% weights)
   # A gap whose seed term was cancelled there, but not in its own contrast, varies on its own.
@@ -40,7 +43,7 @@ joint_draws <- function(means, cells, normals) {
 # For each kind of term, the covariance matrix that it gives the means.
 block_covariances <- function(means, part) {
   zero <- matrix(0, length(means), length(means))
-  total <- list(sample = zero, init = zero, residual = zero, split = zero)
+  total <- list(sample = zero, init = zero, residual = zero, split = zero, item = zero)
   for (block in term_blocks(means, part)) {
     members <- block$members
     total[[block$kind]][members, members] <- total[[block$kind]][members, members] +

@@ -69,7 +69,8 @@ coverage <- function(
     )
   } else {
     repeats <- list(shared_samples = TRUE, shared_inits = shared_inits, test_share = test_share)
-    study <- open_study(runs, metrics, mget(role_names), scale, level, seed, repeats)
+    roles <- mget(setdiff(role_names, c("item", "weight")))
+    study <- open_study(runs, metrics, roles, scale, level, seed, repeats)
     tidy <- study$tidy
     designs <- Filter(length, lapply(views_of(tidy, study$settings)$views, observed_design))
   }

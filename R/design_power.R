@@ -8,19 +8,22 @@ fewest_crossed_inits <- 3
 
 # The variances behind each interval that must be planned for: a matrix with a row for each
 # independent part of it (two for a Welch contrast), and columns for the data, the residual and the
-# seed variance at their estimates, then at their upper limits.
-planning_variances <- function(view, cells) {
+# seed variance and that of a test set `growth` times the pilot's: at their estimates, then at their
+# upper limits.
+planning_variances <- function(view, cells, growth) {
   summary <- view$sums$cells[cells, ]
   single <- variance_parts(summary, view$level)
   models <- view$labels$model[cells]
   if (!is.null(view$width)) {
-    return(setNames(lapply(seq_along(cells), function(row) single[row, , drop = FALSE]), models))
+    of_cell <- function(row) with_test_variance(single[row, ], view, cells[row], growth)
+    return(setNames(lapply(seq_along(cells), of_cell), models))
   }
   pairs <- utils::combn(length(cells), 2, simplify = FALSE)
   setNames(
     lapply(pairs, function(pair) {
       summary <- difference_cell(view, cells[pair])
-      if (is.null(summary)) single[pair, ] else variance_parts(summary, view$level)
+      parts <- if (is.null(summary)) single[pair, ] else variance_parts(summary, view$level)
+      with_test_variance(parts, view, cells[pair], growth)
     }),
     vapply(pairs, function(pair) paste(models[pair], collapse = " vs "), "")
   )
@@ -82,7 +85,7 @@ power_or_width <- function(view, variances, samples, inits, family) {
   part <- function(row) variances[row, 1, ] + outer(variances[row, 2, ], 1 / inits)
   samples <- by_column(samples, nrow(by_seed))
   by_sample <- part(1) + part(2)
-  total <- by_sample * (1 / samples + overlap) + by_seed
+  total <- by_sample * (1 / samples + overlap) + by_seed + variances[1, 4, ]
   spread <- (part(1)^2 + part(2)^2) *
     (1 / samples + overlap)^2 /
     (samples - 1) +
@@ -119,36 +122,38 @@ crossed_power_or_width <- function(view, variances, samples, inits, family) {
   scatter <- pmax(1e-3, 1 - 2 / (9 * df) + c(normal) * sqrt(2 / (9 * df)))^3
   kind <- rep(c("sample", "init", "residual"), each = 2)
   estimated <- total_variance(expected[, designs] * scatter, df, kind, rep(1:2, 3))
-  half <- qt(1 - (1 - view$level) / 2 / family, estimated$df) * sqrt(estimated$variance)
-  se <- sqrt(colSums(expected * ifelse(kind == "residual", -1, 1)))[designs]
+  test <- variances[1, 4, designs]
+  df <- estimated$df * (1 + test / estimated$variance)^2
+  half <- qt(1 - (1 - view$level) / 2 / family, df) * sqrt(estimated$variance + test)
+  se <- sqrt(colSums(expected * ifelse(kind == "residual", -1, 1))[designs] + test)
   achieved <- if (is.null(view$width)) pnorm((view$difference - half) / se) else 2 * half
   colMeans(matrix(achieved, ncol(normal)))
 }
 
-plan_options <- function(view, slice) {
+plan_options <- function(view, slice, growth = 1) {
   summary <- view$sums$cells
   usable <- sort(slice$cells[summary$runs[slice$cells] > 1])
   fixed <- all(summary$samples[usable] == 1)
   cells <- usable[fixed | summary$samples[usable] > 1]
   for_power <- is.null(view$width)
   intervals <- if (length(cells) > for_power) {
-    Filter(function(interval) any(interval > 0), planning_variances(view, cells))
+    Filter(function(interval) any(interval > 0), planning_variances(view, cells, growth))
   }
   if (length(intervals) == 0) {
     return(NULL)
   }
-  variances <- vapply(intervals, function(interval) rbind(interval, 0)[1:2, ], matrix(0, 2, 6))
+  variances <- vapply(intervals, identity, matrix(0, 2, 8))
   family <- if (for_power) pair_count(view) else 1
   folds <- any(summary$overlap[cells] > 0)
   crossed <- any(variances[, 3, ] > 0)
   # On fixed data the runs are the independent units, so they take the samples' place here.
   inits <- if (fixed || folds) 1 else max(view$min_inits, crossed * fewest_crossed_inits):most_inits
   sign <- if (for_power) -1 else 1
-  hardest_at <- function(samples, columns = 1:3) {
+  hardest_at <- function(samples, columns = 1:4) {
     achieved <- power_or_width(view, variances[, columns, , drop = FALSE], samples, inits, family)
     max.col(t(matrix(sign * achieved, length(intervals))), "first")
   }
-  worst <- function(samples, columns = 1:3) {
+  worst <- function(samples, columns = 1:4) {
     hardest <- variances[, columns, hardest_at(samples, columns), drop = FALSE]
     sign *
       if (crossed) {
@@ -181,11 +186,13 @@ plan_options <- function(view, slice) {
     runs = as.integer(reached * runs),
     cost = reached * (runs * view$run_cost + data_sets * view$sample_cost),
     achieved = reached * abs(achieved),
-    achieved_worst = reached * abs(worst(samples, 4:6)),
+    achieved_worst = reached * abs(worst(samples, 5:8)),
     limited_by = names(intervals)[hardest],
     var_data = if (folds) NA else totals[1, hardest],
     var_train = if (folds) NA else totals[2, hardest] + totals[3, hardest],
     var_seed = if (crossed) totals[3, hardest] else NA,
+    items = c(round(view$test_set$items * growth), NA)[1],
+    var_test = if (is.null(view$test_set)) NA else totals[4, hardest],
     note = ifelse(
       is.na(reached),
       if (folds) {

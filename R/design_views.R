@@ -63,6 +63,7 @@ new_view <- function(runs, score, metric, tidy, settings) {
     )
   )
   view$means <- cell_means(view$sums, settings$shared_samples, settings$shared_inits)
+  view <- with_test_set(view, tidy$items[[metric]][[view$group]])
   view$slices <- slices_of(view)
   view
 }

@@ -15,11 +15,15 @@ view_findings <- function(tables, pairs, view) {
   findings_table(list(
     winner = c(
       winner_sentence(ranks, tables$headline, pairs, view),
+      fixed_winner_sentence(tables$item_standings, focus, view),
       lead_sentence(tables$ranks, focus, view),
       if (decisive) footing
     ),
     single_run = single_run_sentence(ranks, view),
-    variance = variance[seq_along(variance) == 1],
+    variance = c(
+      variance[seq_along(variance) == 1],
+      test_variance_sentence(ranks$cell[1], tables$headline, view)
+    ),
     scatter = variance[-1],
     named = named_sentences(tables$named_contrasts, view),
     target = target_sentence(tables$targets, view),

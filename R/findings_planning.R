@@ -13,7 +13,7 @@ plan_findings <- function(best, tidy, settings, notes) {
   overall <- findings_table(list(
     design = glue(
       "The goal is {goal}. A run costs {as_label(settings$run_cost)} and a new data sample ",
-      "{as_label(settings$sample_cost)}."
+      "{as_label(settings$sample_cost)}. {test_plan_sentence(tidy, settings$item_cost)}"
     ),
     caution = c(
       tidy$notes,
@@ -50,6 +50,9 @@ design_text <- function(row, for_power, folds) {
     glue("{counted(row$samples, 'fold')} over all repetitions")
   } else {
     glue("{counted(row$samples, 'sample')} of {counted(row$inits, 'initialisation')}")
+  }
+  if (!is.na(row$items)) {
+    design <- glue("{design} and {counted(row$items, 'test item')}")
   }
   glue(
     "use {design} ",

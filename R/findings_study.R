@@ -5,6 +5,7 @@ study_findings <- function(tables, tidy, opened) {
   findings_table(list(
     design = paste(
       design_sentence(tidy, any(tables$design$crossed)),
+      test_set_sentence(tidy),
       "Brackets hold",
       level_percent(opened$views[[1]]$level),
       "intervals."
@@ -74,7 +75,8 @@ roles_sentence <- function(columns) {
     amount = "the amount of data",
     sample = if (is.null(columns$fold)) "the data sample" else "the repetition",
     fold = "the fold",
-    init = "the initialisation"
+    init = "the initialisation",
+    item = "the test item"
   )
   given <- intersect(names(meaning), names(columns))
   paste0("Columns: ", listing(paste(quoted(unlist(columns[given])), "is", meaning[given])), ".")

@@ -15,6 +15,7 @@ label_columns <- function(table, columns) {
 }
 
 refuse_no_replicates <- function(table, columns) {
+  check_not_log(table, columns)
   labels <- names(label_columns(table, columns))
   refuse(
     "The table shows no replicates: no column says which rows repeat the same training on another ",
@@ -28,7 +29,7 @@ refuse_no_replicates <- function(table, columns) {
 }
 
 row_keys <- function(runs, table, columns) {
-  combination(c(runs, lapply(table$columns[columns$average_over], as_label)))
+  combination(c(runs, lapply(table$columns[c(columns$average_over, columns$item)], as_label)))
 }
 
 # Rows without any score that repeat another row's labels, as when a crashed run is started again.
@@ -60,6 +61,7 @@ check_distinct_rows <- function(runs, table, columns) {
   if (!is.null(columns$fold) && is.null(c(columns$init, columns$sample))) {
     refuse_repeated_folds(table$rows[key == key[anyDuplicated(key)]], table, columns)
   }
+  check_not_log(table, columns, key)
   gain <- vapply(
     label_columns(table, columns),
     function(column) {
@@ -72,17 +74,19 @@ check_distinct_rows <- function(runs, table, columns) {
     return(invisible())
   }
   free <- setdiff(c("model", "amount", "sample", "init"), names(columns))
+  labels <- unlist(columns[!names(columns) %in% c("metrics", "weights")])
   refuse(
     capitalised(rows_named(table$rows[key == key[anyDuplicated(key)]])),
     glue(
-      " have the same {listing(quoted(unlist(columns[names(columns) != 'metrics'])))}, so they ",
+      " have the same {listing(quoted(labels))}, so they ",
       "cannot be counted as independent runs. "
     ),
     if (length(apart) > 0) {
       glue(
         "Columns that tell such rows apart: {listing(quoted(apart))}. Give each its part: ",
-        "{paste(sprintf('`%s`, ', free), collapse = '')}`by` for separate analyses, or ",
-        "`average_over` for rows of one run."
+        "{paste(sprintf('`%s`, ', free), collapse = '')}`by` for separate analyses, ",
+        "{if (is.null(columns$item)) '`item` for test items, ' else ''}or `average_over` for rows ",
+        "of one {if (is.null(columns$item)) 'run' else 'item'}."
       )
     } else {
       "No other column tells them apart. Delete the repeated rows, or give each run its own label."

@@ -1,4 +1,4 @@
-role_names <- c("model", "amount", "sample", "init", "by", "average_over", "fold")
+role_names <- c("model", "amount", "sample", "init", "by", "average_over", "fold", "item", "weight")
 
 # The user's table, checked and reduced to one row per run.
 #
@@ -7,11 +7,12 @@ role_names <- c("model", "amount", "sample", "init", "by", "average_over", "fold
 # has an element for each group. Nothing after this point checks the table again.
 tidy_runs <- function(table, metrics, roles, test_share = NULL) {
   table <- open_table(table)
-  columns <- with_folds(assign_roles(names(table$columns), metrics, roles), table)
+  columns <- assign_roles(names(table$columns), metrics, roles[names(roles) != "weight"])
+  columns <- with_weights(with_folds(columns, table), roles$weight, names(table$columns))
   table <- drop_extra_rows(
     table,
-    label_columns = unlist(columns[names(columns) != "metrics"]),
-    identifiers = c(columns$sample, columns$fold, columns$init, columns$average_over),
+    label_columns = unlist(columns[!names(columns) %in% c("metrics", "weights")]),
+    identifiers = unlist(columns[c("sample", "fold", "init", "average_over", "item")]),
     score_columns = columns$metrics
   )
   if (is.null(c(columns$sample, columns$fold, columns$init))) {
@@ -64,12 +65,15 @@ tidy_runs <- function(table, metrics, roles, test_share = NULL) {
     test_share = test_share,
     notes = c(
       table$notes,
+      log_notes(table, columns),
       amount_order_note(amounts, columns$amount),
       attempts_note(table$rows[failed], columns)
     ),
     input = table$input
   )
-  if (!is.null(columns$average_over)) {
+  if (!is.null(columns$item)) {
+    tidy <- reduce_items(tidy, required(columns$item), read_weights(table, columns), failed)
+  } else if (!is.null(columns$average_over)) {
     tidy <- average_runs(tidy, required(columns$average_over), failed)
   }
   check_replicated(tidy)

@@ -11,6 +11,8 @@
 #' @param width The wanted full width of each mean's interval.
 #' @param difference,power The difference between two models to detect, and the wanted chance.
 #' @param run_cost,sample_cost The cost of one run, and of one new data sample, in any one unit.
+#' @param item_cost With `item`, the cost of one more test item. Without it, the test set grows only
+#'   as far as it must.
 #' @param min_inits The fewest initialisations to allow. Splitting the variance takes 2.
 #' @return A `varsplit_plan`: a list of the data frames `plan`, `options` (the cheapest design
 #'   for each number of initialisations) and `findings`. `achieved` is the design's width or
@@ -38,10 +40,16 @@ plan <- function(
   min_inits = 1,
   shared_inits = TRUE,
   fold = NULL,
-  test_share = NULL
+  test_share = NULL,
+  item = NULL,
+  weight = NULL,
+  item_cost = NULL
 ) {
   if (is.null(width) == is.null(difference)) {
     refuse("Give either `width`, for the precision of each mean, or `difference`, for power.")
+  }
+  if (is.null(item) && !is.null(item_cost)) {
+    refuse("`item_cost` needs a pilot with a row for each test item, and their column as `item`.")
   }
   study <- open_study(runs, metrics, mget(role_names), scale, level, seed = 0, mget(repeat_names))
   settings <- c(
@@ -49,6 +57,7 @@ plan <- function(
     list(
       run_cost = check_positive(run_cost, "run_cost"),
       sample_cost = check_number(sample_cost, "sample_cost", 0),
+      item_cost = if (!is.null(item_cost)) check_positive(item_cost, "item_cost"),
       min_inits = check_number(min_inits, "min_inits", 1, most_inits, whole = TRUE)
     ),
     if (is.null(width)) {
@@ -62,7 +71,7 @@ plan <- function(
   )
   opened <- views_of(study$tidy, settings)
   options <- stack_tables(lapply(opened$views, function(view) {
-    options <- map_in_parallel(view$slices, function(slice) plan_options(view, slice))
+    options <- map_in_parallel(view$slices, function(slice) plan_test_sizes(view, slice))
     label_table(stack_tables(options), view)
   }))
   if (is.null(options)) {
@@ -77,7 +86,8 @@ plan <- function(
     )
   }
   amounts <- combination(options[c("group", "metric", "amount")])
-  cheapest <- order(amounts, options$cost, options$inits)
+  size <- options$items * is.null(item_cost)
+  cheapest <- order(amounts, is.na(options$cost), size, options$cost, options$inits)
   best <- options[cheapest[!duplicated(amounts[cheapest])], ]
   findings <- plan_findings(best, study$tidy, settings, opened$notes)
   tables <- list(plan = best, options = options[!is.na(options$cost), ], findings = findings)

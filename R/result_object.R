@@ -37,7 +37,8 @@ name_groups <- function(groups, tables) {
 }
 
 with_groups <- function(table, groups) {
-  list2DF(c(lapply(groups, `[`, table$group), table[names(table) != "group"]))
+  keys <- if (!is.null(table[["group"]])) lapply(groups, `[`, table$group)
+  list2DF(c(keys, table[names(table) != "group"]))
 }
 
 # "accuracy, emotion" for each row of a result table; NA for a row about the whole study.
@@ -61,8 +62,8 @@ front_page <- function(result) {
   if (sum(findings$topic == "named") <= 6) {
     topics <- c(topics, "named")
   }
-  answers <- findings[findings$topic %in% topics, ]
-  heading <- analysis_names(answers, result)
+  answers <- with_overall_first(findings[findings$topic %in% topics, ], result)
+  heading <- answers$heading
   list(
     design = text_of("design"),
     answers = lapply(unique(heading), function(name) {

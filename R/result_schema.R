@@ -4,7 +4,8 @@ quantities <- c("mean", "var_data", "var_train", "var_total", "data_share")
 # the user's amounts: numbers or text. `group` becomes the user's `by` columns.
 result_schema <- local({
   group <- c(group = "integer")
-  view <- c(group, metric = "character")
+  metric <- c(metric = "character")
+  view <- c(group, metric)
   model <- c(model = "character")
   amount <- c(amount = "amount")
   cell <- c(view, model, amount)
@@ -16,6 +17,10 @@ result_schema <- local({
   limits <- c(estimate = "double", lower = "double", upper = "double")
   level <- c(level = "double")
   interval <- c(limits, level)
+  bounds <- interval[-1]
+  data_sets <- c(data_sets = "integer")
+  fixed <- c(fixed_lower = "double", fixed_upper = "double")
+  items <- c(items = "integer")
   df <- c(df = "double")
   p_value <- c(p_value = "double")
   test_result <- c(statistic = "double", p_value)
@@ -43,7 +48,9 @@ result_schema <- local({
     var_data = "double",
     var_train = "double",
     note,
-    var_seed
+    var_seed,
+    items,
+    var_test = "double"
   )
   list(
     analysis = list(
@@ -139,6 +146,43 @@ result_schema <- local({
         interval,
         convergence
       ),
+      item_means = c(cell, interval, fixed, items),
+      item_contrasts = c(
+        view,
+        amount,
+        model,
+        versus = "character",
+        interval,
+        verdict,
+        fixed,
+        fixed_verdict = "character"
+      ),
+      item_standings = c(cell, standing = "character", fixed_standing = "character"),
+      overall = c(
+        metric,
+        amount,
+        model,
+        mean_rank = "double",
+        bounds,
+        standing = "character",
+        data_sets
+      ),
+      overall_contrasts = c(
+        metric,
+        amount,
+        model,
+        versus = "character",
+        wins = "integer",
+        ties = "integer",
+        losses = "integer",
+        p_win = "double",
+        bounds,
+        p_win_run = "double",
+        p_value,
+        p_adjusted,
+        verdict
+      ),
+      overall_tests = c(metric, amount, data_sets, test_result, df, critical_difference = "double"),
       analyses = c(
         view,
         label = "character",

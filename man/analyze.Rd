@@ -28,7 +28,9 @@ analyze(
   shared_inits = TRUE,
   fold = NULL,
   test_share = NULL,
-  higher_is_better = NULL
+  higher_is_better = NULL,
+  item = NULL,
+  weight = NULL
 )
 }
 \arguments{
@@ -79,6 +81,11 @@ defaults to a column named so, and a role's column with the word fold in its nam
 
 \item{test_share}{The share of the data that one fold tests on. The default is 1 over the number
 of folds, and 0 makes them independent samples.}
+
+\item{item}{Name of the column of test items, in a table with a row for each run and item.
+Results then hold for new items. With \code{average_over}, an item is a cluster of rows.}
+
+\item{weight}{Name of the column of the items' weights, for all metrics or named by metric.}
 }
 \value{
 A \code{varsplit_analysis}: a list of data frames, among them \code{estimates}, \code{design},

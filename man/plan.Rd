@@ -24,7 +24,10 @@ plan(
   min_inits = 1,
   shared_inits = TRUE,
   fold = NULL,
-  test_share = NULL
+  test_share = NULL,
+  item = NULL,
+  weight = NULL,
+  item_cost = NULL
 )
 }
 \arguments{
@@ -63,6 +66,14 @@ defaults to a column named so, and a role's column with the word fold in its nam
 
 \item{test_share}{The share of the data that one fold tests on. The default is 1 over the number
 of folds, and 0 makes them independent samples.}
+
+\item{item}{Name of the column of test items, in a table with a row for each run and item.
+Results then hold for new items. With \code{average_over}, an item is a cluster of rows.}
+
+\item{weight}{Name of the column of the items' weights, for all metrics or named by metric.}
+
+\item{item_cost}{With \code{item}, the cost of one more test item. Without it, the test set grows only
+as far as it must.}
 }
 \value{
 A \code{varsplit_plan}: a list of the data frames \code{plan}, \code{options} (the cheapest design

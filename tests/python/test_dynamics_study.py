@@ -104,6 +104,15 @@ def test_the_tests_pair_trajectories_and_page_one_quotes_them(out, pdf_text):
     assert "All trajectories are simulated." in page
 
 
+def test_the_test_variance_is_that_of_the_mean_log_error_over_trajectories(out):
+    result = varsplit.load(out)
+    rows = result.trajectories.query("model == 'B' and case == 'soft' and method == 'adaptive'")
+    logs = rows.assign(log=np.log(rows.mse_after)).pivot_table("log", "trajectory", "sample")
+    found = result.estimates.query("model == 'B' and quantity == 'var_test'")
+    assert found.metric.tolist() == ["mse_adaptive"]
+    assert found.estimate.item() == pytest.approx(logs.cov().iloc[0, 1] / 8)
+
+
 def test_a_new_case_scores_the_stored_networks_as_a_fresh_study_would(out, tmp_path, monkeypatch):
     text = SIMULATED.replace("test = 8", "test = 2").replace("passes = 8", "passes = 4")
     text += "loud = { level = 2 }"

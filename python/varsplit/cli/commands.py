@@ -46,7 +46,7 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
     R.start()
     if out is not None and not no_pdf:
         DRAWING.start()
-    for name, parse in {"scale": str, "margin": float, "target": float}.items():
+    for name, parse in {"scale": str, "weight": str, "margin": float, "target": float}.items():
         if isinstance(arguments.get(name), list):
             arguments[name] = o.per_metric(arguments[name], name, parse)
     if verb != "paired":
@@ -112,6 +112,8 @@ def analyze(
     fold: o.Fold = None,
     test_share: o.TestShare = None,
     higher_is_better: o.Higher = None,
+    item: o.Item = None,
+    weight: o.Weight = None,
 ) -> None:
     """Turn a table of runs into estimates, comparisons and a PDF."""
     arguments = dict(locals())
@@ -172,6 +174,9 @@ def plan(
     shared_inits: o.SharedInits = True,
     fold: o.Fold = None,
     test_share: o.TestShare = None,
+    item: o.Item = None,
+    weight: o.Weight = None,
+    item_cost: Annotated[float | None, Option(help="The cost of one more test item.")] = None,
     out: o.MaybeOut = None,
     no_pdf: o.NoPdf = False,
 ) -> None:

@@ -28,6 +28,8 @@ Sample = Annotated[str | None, column("The data sample. Default: sample.")]
 Init = Annotated[str | None, column("The initialisation or seed. Default: init.")]
 By = Annotated[list[str] | None, column("Analyse this column's groups apart. Repeat for more.")]
 AverageOver = Annotated[str | None, column("Average each run's rows over this column.")]
+Item = Annotated[str | None, column("The test item, with a row for each run and item.")]
+Weight = Annotated[list[str] | None, column("The items' weights, or METRIC=COL for each metric.")]
 Scale = Annotated[
     list[str] | None, Option(help="Analyse on the logit or log scale.", metavar="[COL=]SCALE")
 ]

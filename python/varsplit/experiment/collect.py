@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from varsplit.errors import InputError, SetupError
+from varsplit.experiment.item_table import ITEMS_TABLE, ItemTable, item_table
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.store import Record, Store
-from varsplit.experiment.trainer import Trainer
+from varsplit.experiment.trainer import ItemScores, Trainer
+from varsplit.files import replacing
 from varsplit.results.machine_copy import as_stored
 from varsplit.tables.read import Table
 from varsplit.verbs.inference import analyze
@@ -49,10 +51,12 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
     path = store.folder.parent / RUNS
     if not (runs.status == "done").any():
         raise InputError(f"No job succeeded. The first ended with: {runs.error.iloc[0]}")
-    table = Table(
-        runs.set_axis(runs.index + 2), path, hashlib.sha256(path.read_bytes()).hexdigest()
-    )
     options = trainer.analysis(runs) | trainer.study.analysis
+    items = _items(runs, jobs, trainer, store, options)
+    frame, options = runs if items.frame is None else items.frame, options | items.options
+    table = Table(
+        frame.set_axis(frame.index + 2), path, hashlib.sha256(path.read_bytes()).hexdigest()
+    )
     try:
         # Every job has a training seed of its own, whatever its init label.
         result = analyze(
@@ -77,10 +81,34 @@ def analyse(runs: pd.DataFrame, jobs: Sequence[Job], trainer: Trainer, store: St
     ]
     sections: dict[str, list[Any]] = {
         "answers": trainer.answers(result),
-        "cautions": [*trainer.cautions(runs), *cautions],
+        "cautions": [*trainer.cautions(runs), *items.cautions, *cautions],
         "blocks": stored_sections(result, blocks),
     }
     return replace(result, study_sections=sections)
+
+
+def _items(
+    runs: pd.DataFrame,
+    jobs: Sequence[Job],
+    trainer: Trainer,
+    store: Store,
+    options: Mapping[str, Any],
+) -> ItemTable:
+    """Give the runs' scores by test item, and write them beside the table of runs."""
+    # A formula is written for one row a run.
+    if options.get("formula"):
+        return ItemTable()
+    rows, metrics = runs.to_dict("records"), options["metrics"]
+
+    def scores_of(row: int) -> ItemScores | None:
+        run = {str(name): value for name, value in rows[row].items()}
+        return trainer.item_scores(run, partial(store.artefact, jobs[row].key))
+
+    items = item_table(runs, [metrics] if isinstance(metrics, str) else metrics, scores_of)
+    if items.frame is not None:
+        with replacing(store.folder.parent / ITEMS_TABLE) as path:
+            items.frame.to_parquet(path, index=False)
+    return items
 
 
 def _failures(runs: pd.DataFrame) -> Iterator[dict[str, Any]]:

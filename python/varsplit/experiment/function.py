@@ -1,15 +1,17 @@
 """A trainer made from the user's plain function of one job."""
 
+import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from varsplit.experiment.item_scores import ITEMS, PER_ITEM, split_items
 from varsplit.experiment.jobs import Job
 from varsplit.experiment.process_state import job_settings, read_all
 from varsplit.experiment.study import Study
-from varsplit.experiment.trainer import DivergedError, Outcome, Released, Trainer
+from varsplit.experiment.trainer import DivergedError, ItemScores, Outcome, Released, Trainer
 from varsplit.experiment.user_code import UserCode
 
 _RESERVED = ("model", "amount", "sample", "init", "status", "seconds", "error")
@@ -57,6 +59,15 @@ class FunctionTrainer(Trainer):
             if len(importer.names) > known and read_all(settings) != before:
                 importer.forget(importer.names[known:])
 
+    def item_scores(
+        self, run: Mapping[str, Any], artefact: Callable[[str], bytes]
+    ) -> ItemScores | None:
+        if not isinstance(run.get(PER_ITEM), str):
+            return None
+        stored = json.loads(artefact(ITEMS))
+        weights = dict.fromkeys(stored["scores"], stored["weight"])
+        return ItemScores(stored["item"], stored["scores"], weights)
+
 
 def _as_outcome(returned: object) -> Outcome:
     outcome = Outcome(returned) if isinstance(returned, Mapping) else returned
@@ -64,7 +75,8 @@ def _as_outcome(returned: object) -> Outcome:
         raise TypeError(
             f"The trainer must return a dict of metrics or an Outcome; got {returned!r}."
         )
-    row = {str(name): _plain(str(name), value) for name, value in outcome.row.items()}
+    returned, items = split_items(outcome.row)
+    row = {str(name): _plain(str(name), value) for name, value in returned.items()}
     for name, content in outcome.artefacts.items():
         plain = Path(name).name == name and name not in ("", "..") and name.isprintable()
         if not isinstance(content, bytes) or not plain:
@@ -72,7 +84,8 @@ def _as_outcome(returned: object) -> Outcome:
     numbers = [value for value in row.values() if isinstance(value, int | float)]
     if numbers and not any(map(math.isfinite, numbers)):
         raise DivergedError("No metric is finite.")
-    return Outcome(row, {name: bytes(content) for name, content in outcome.artefacts.items()})
+    artefacts = {name: bytes(content) for name, content in outcome.artefacts.items()}
+    return Outcome(row, artefacts | items)
 
 
 def _plain(name: str, value: Any) -> float | str | None:

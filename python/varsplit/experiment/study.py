@@ -22,6 +22,8 @@ _ROLES = (
     "init",
     "by",
     "average_over",
+    "item",
+    "weight",
     "shared_samples",
     "shared_inits",
 )

@@ -11,6 +11,7 @@ from varsplit.experiment.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
     from varsplit.verbs.result import Result
 
@@ -25,6 +26,18 @@ class Outcome:
 
     row: Mapping[str, Any]
     artefacts: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ItemScores:
+    """A run's scores for each test item, by metric. Their weighted mean is the run's score.
+
+    Entries with one label in ``item`` are a cluster. A metric's ``weights`` are 1 by default.
+    """
+
+    item: ArrayLike
+    scores: Mapping[str, ArrayLike]
+    weights: Mapping[str, ArrayLike] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,12 @@ class Trainer(ABC):
     def score(self, row: Mapping[str, Any], artefact: Callable[[str], bytes]) -> Mapping[str, Any]:
         """Give a stored job's columns in the table of runs."""
         return row
+
+    def item_scores(
+        self, run: Mapping[str, Any], artefact: Callable[[str], bytes]
+    ) -> ItemScores | None:
+        """Give the scores by test item behind a row of the table of runs, if there are any."""
+        return None
 
     def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
         """Give defaults for `analyze`, which the study file can override."""

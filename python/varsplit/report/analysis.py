@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from varsplit.report import comparisons, curves, tables
+from varsplit.report import comparisons, curves, items, overall, tables
 from varsplit.report.document import Block, back, bullets, figures, front, heading, paragraph
 from varsplit.report.formula import formula_tables
 from varsplit.report.views import View, split_views
@@ -16,6 +16,9 @@ FIGURES = {
     "contrasts": comparisons.CONTRASTS,
     "ranks": comparisons.RANKS,
     "residuals": comparisons.RESIDUALS,
+    "items": items.ITEMS,
+    "overall": overall.DIAGRAM,
+    "groups": overall.GROUPS,
 }
 
 
@@ -29,8 +32,18 @@ def blocks(result: Contents) -> Iterator[Block]:
     leading = bool(result.sections("answers"))
     yield from result.sections("blocks") if leading else []
 
+    across = overall.overall_views(result)
+    yield from overall.overall_blocks(across, level)
+
     yield heading("The design, as understood")
     yield bullets(list(findings.text[findings.topic == "audit"]))
+    # Many groups have had their one figure, and get no sections of their own.
+    summed_up = {view.key["metric"] for view in across if overall.has_many_groups(view)}
+    every, views = views, [view for view in views if view.key["metric"] not in summed_up]
+    if not views:
+        yield from _section("Outliers", tables.outliers(every))
+        yield from _closing(result, leading)
+        return
     yield from tables.design(views)
 
     curved = any(map(curves.has_curves, views))
@@ -70,6 +83,7 @@ def blocks(result: Contents) -> Iterator[Block]:
         ),
         tables.named_contrasts(views),
     )
+    yield from items.item_blocks(views, level)
     yield from _section(
         "Frequentist and Bayesian intervals",
         figures(
@@ -94,12 +108,7 @@ def blocks(result: Contents) -> Iterator[Block]:
         tables.heavy_tails(views),
         tables.outliers(views),
     )
-    if "anova" in result.tables:
-        yield heading("The formula")
-        yield bullets(list(findings.text[findings.topic == "formula"]))
-        yield from formula_tables(result)
-    yield from [] if leading else result.sections("blocks")
-    yield from back(result)
+    yield from _closing(result, leading)
 
     yield heading("Tables", new_page=True)
     yield paragraph(
@@ -111,9 +120,19 @@ def blocks(result: Contents) -> Iterator[Block]:
         yield from tables.full(view, all_methods=len(result.design) <= 60)
 
 
+def _closing(result: Contents, leading: bool) -> Iterator[Block]:
+    if "anova" in result.tables:
+        yield heading("The formula")
+        yield bullets(list(result.findings.text[result.findings.topic == "formula"]))
+        yield from formula_tables(result)
+    yield from [] if leading else result.sections("blocks")
+    yield from back(result)
+
+
 _STACKS = (
-    "Bars stack the medians: solid for data variance, pale for training variance, open where "
-    "the total cannot be split. With fixed data there is only training variance."
+    "Bars stack the medians: solid for data variance, pale for training variance, grey for "
+    "any test variance, open where the total cannot be split. With fixed data "
+    "there is only training variance."
 )
 
 

@@ -39,7 +39,7 @@ def has_curves(view: View) -> bool:
 
 
 def has_total(view: View) -> bool:
-    return "var_total" in view.estimable
+    return bool({"var_total", "var_test"} & view.estimable)
 
 
 def crowded(view: View) -> bool:
@@ -81,7 +81,7 @@ def draw_variance(views: Sequence[View]) -> Figure:
         for axes, sd, name in zip(panels, sds, parts.values(), strict=False):
             (_ribbons if has_curves(view) else _dots)(axes, view, sd)
             (axes.set_ylim if has_curves(view) else axes.set_xlim)(0, top)
-            axes.set_title(f"{name} variance, as SD")
+            axes.set_title(f"{name} variance, as SD" if len(panels) < 4 else f"{name} SD")
         panels[0].set_title(f"{short(view.title, 36, view.titles)}\n{panels[0].get_title('left')}")
         if has_total(view):
             _stacks(panels[-1], view, view["design"])
@@ -110,6 +110,7 @@ def _parts(view: View) -> dict[str, str]:
     names = {"var_train": "Training", "var_data": "Data"}
     if "var_data" not in known:
         names["var_total"] = "Total"
+    names["var_test"] = "Test"
     return {quantity: name for quantity, name in names.items() if quantity in known}
 
 
@@ -193,6 +194,10 @@ def _stacks(axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int = 6) ->
             {"facecolors": "none", "edgecolors": colours},
         ),
     ]
+    if "var_test" in view.estimable:
+        below = np.where(np.isnan(train), np.nan_to_num(total), base + train)
+        test = _quantity(view, "var_test").estimate.to_numpy()[own]
+        layers.append((below, below + test, {"facecolors": GREY, "alpha": 0.6}))
     for bottom, top, style in layers:
         x = centres[:, None] + width / 2 * np.array([-1, 1, 1, -1])
         y = np.where(np.isnan(top)[:, None], 0, np.c_[bottom, bottom, top, top])

@@ -138,6 +138,10 @@ def _methods_used(result: Contents) -> Iterator[str]:
         yield "contrasts" if "shared_inits" in settings else "contrasts_0_1"
         if "crossed" in result.design and result.design.crossed.any():
             yield "crossed"
+        if len(result.tables.get("item_means", ())):
+            yield "items"
+        if len(result.tables.get("overall", ())):
+            yield "overall"
         if "formula" in settings:
             yield "formula"
     if "fold" in (result.about["columns"] or {}) and settings.get("test_share") != 0:

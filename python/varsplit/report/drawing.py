@@ -11,7 +11,6 @@ from varsplit.report.document import Block, compile_pdf, rendered
 from varsplit.report.fonts import font_families, labels_of
 from varsplit.report.forks import run_in_forks
 from varsplit.report.style import Chart, house_style
-from varsplit.report.views import split_views
 from varsplit.results.contents import Contents
 
 # For each kind of result, a module with its report's `blocks` and its `FIGURES` by name.
@@ -48,11 +47,11 @@ def draw_figure(result: Contents, name: str, where: Mapping[str, str]) -> Figure
     figures: Mapping[str, Chart] = _REPORTS[result.about["kind"]].FIGURES
     if name not in figures:
         raise InputError(f"There is no figure {name!r}. This result has: {', '.join(figures)}.")
-    every = split_views(result)
+    every = figures[name].views(result)
     views = [
         view for view in every if {k: str(v) for k, v in where.items()}.items() <= view.key.items()
     ]
-    if not views:
+    if every and not views:
         keys = "; ".join(str(view.key) for view in every[:6])
         raise InputError(f"Nothing matches {dict(where)}. This result has {keys}.")
     views = [view for view in views if figures[name].applies(view)]

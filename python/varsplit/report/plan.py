@@ -18,6 +18,8 @@ def _draw(views: Sequence[View]) -> Figure:
         amounts = list(view["options"].groupby("amount", sort=False, dropna=False))
         for index, (_, rows) in enumerate(amounts):
             shade = str(0.7 - 0.7 * (index + 1) / len(amounts))
+            if "items" in rows and rows["items"].notna().any():
+                rows = rows.merge(view["plan"][["amount", "items"]])
             best = rows.loc[[rows.cost.idxmin()]]
             rows = rows[rows.inits <= max(8, 2 * best.inits.iloc[0])]
             axes.plot(rows.inits, rows.cost, color=shade, marker="o", markersize=2)
@@ -48,8 +50,10 @@ def blocks(result: Contents) -> Iterator[Block]:
         "Hardest": map(label, rows.limited_by),
         "Data variance": map(number, rows.var_data),
         "Training variance": map(number, rows.var_train),
+        "Test variance": map(number, rows.get("var_test", [None] * len(rows))),
         "Folds" if "fold" in result.about["columns"] else "Samples": map(label, rows.samples),
         "Inits": map(label, rows.inits),
+        "Items": map(label, rows.get("items", [None] * len(rows))),
         "Cost": map(number, rows.cost),
         "Power" if power else "Width": map(achieved, rows.achieved),
         "At worst": map(achieved, rows.achieved_worst),

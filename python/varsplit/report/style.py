@@ -18,7 +18,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from varsplit.report.labels import short
-from varsplit.report.views import View
+from varsplit.report.views import View, split_views
+from varsplit.results.contents import Contents
 
 WIDTH = 6.7  # inches: the text width of the page
 
@@ -68,6 +69,7 @@ class Chart:
     draw: Callable[[Sequence[View]], Figure]
     applies: Callable[[View], bool] = lambda view: True
     height: Callable[[View], float] = lambda view: 0.7
+    views: Callable[[Contents], list[View]] = split_views
 
 
 @contextmanager

@@ -202,6 +202,8 @@ def _estimates(view: View, all_methods: bool) -> Iterator[Block]:
         own = rows[rows.quantity == quantity]
         columns[title] = [text for text, keep in zip(intervals(own), kept, strict=True) if keep]
         marks = [f"{mark}; {label(note)}" for mark, note in zip(marks, own.note, strict=True)]
+    test = means[[*CELL, "method"]].merge(rows[rows.quantity == "var_test"], how="left")
+    columns["Test variance"] = intervals(test[kept])
     marks = [mark for mark, keep in zip(marks, kept, strict=True) if keep]
     notes = [note for note in notes if any(note in mark for mark in marks)]
     columns["Note"] = [

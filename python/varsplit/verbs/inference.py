@@ -37,6 +37,8 @@ def analyze(
     fold: str | None = None,
     test_share: float | None = None,
     higher_is_better: Names | None = None,
+    item: str | None = None,
+    weight: str | Mapping[str, str] | None = None,
 ) -> Result:
     """Compare models, and split their scatter into data and training variance.
 
@@ -87,6 +89,11 @@ def analyze(
     test_share : float, optional
         The share of the data that one fold tests on. The default is 1 over the number of folds,
         and 0 makes them independent samples.
+    item : str, optional
+        The column of test items, in a table with a row for each run and item. Results then hold
+        for new items. With `average_over`, an item is a cluster of rows.
+    weight : str or mapping, optional
+        The column of the items' weights, for all metrics or by metric.
 
     Returns
     -------
@@ -181,6 +188,9 @@ def plan(
     shared_inits: bool = True,
     fold: str | None = None,
     test_share: float | None = None,
+    item: str | None = None,
+    weight: str | Mapping[str, str] | None = None,
+    item_cost: float | None = None,
 ) -> Result:
     """Find the cheapest samples x initialisations that reach an interval width or a power.
 
@@ -197,6 +207,9 @@ def plan(
         The cost of one run, and of one new data sample, in any one unit.
     min_inits : int
         The fewest initialisations to allow. Splitting the variance takes 2.
+    item_cost : float, optional
+        With `item`, the cost of one more test item. Without it, the test set grows only as far
+        as it must.
 
     Returns
     -------

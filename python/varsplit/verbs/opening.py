@@ -13,7 +13,7 @@ from varsplit.tables.readings import with_readings
 
 _NAME = r"`[^`]+`|[\w.]+"
 _LABELS = ("model", "sample", "init", "fold")
-_SCORES = ("metrics", "metric")
+_SCORES = ("metrics", "metric", "weight")
 _NUMBERS = (*_SCORES, "baseline", "candidates", "amount", "formula")
 
 
@@ -41,6 +41,8 @@ def _names(options: Mapping[str, Any], keys: Iterable[str]) -> list[str]:
         value = options.get(key)
         if isinstance(value, str):
             names += re.findall(_NAME, value) if key == "formula" else [value]
+        elif key == "weight" and isinstance(value, Mapping):
+            names += map(str, value.values())
         elif isinstance(value, Iterable) and not isinstance(value, Iterator):
             names += map(str, value)
     return names

@@ -101,8 +101,8 @@ class Result(Contents):
         Parameters
         ----------
         name : str
-            For an analysis: "curves", "variance", "totals", "methods", "contrasts", "ranks" or
-            "residuals". Otherwise "paired", "plan" or "coverage".
+            For an analysis: "curves", "variance", "totals", "methods", "contrasts", "ranks",
+            "residuals", "items", "overall" or "groups". Otherwise "paired", "plan" or "coverage".
         **where
             The metric or `by` groups to keep, such as ``metric="f1"``. The default is all.
         """

@@ -1,7 +1,7 @@
 """The dynamics study as a trainer. A job trains a network, calibrates it and deploys it."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -23,7 +23,7 @@ from varsplit.experiment import Job, Outcome, Trainer
 from varsplit.experiment.hashes import content_hash, remembered
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
-from varsplit.experiment.trainer import Released
+from varsplit.experiment.trainer import ItemScores, Released
 from varsplit.verbs.result import Result
 
 # Raise the one whose stored results a change to the code, or to a default, would alter.
@@ -131,6 +131,22 @@ class DynamicsTrainer(Trainer):
         artefacts = {MONITOR: monitor.to_bytes(), SCORES: json.dumps(rows).encode()}
         return [Outcome(_run_row(monitor, domain, rows), artefacts)]
 
+    def item_scores(
+        self, run: Mapping[str, Any], artefact: Callable[[str], bytes]
+    ) -> ItemScores | None:
+        """Give each test trajectory's pseudo-value. The cases are chosen, so they add no luck."""
+        errors = pd.DataFrame(json.loads(artefact(SCORES))["trajectories"])
+        errors = errors[errors.change.isin(_counted(self.domain))]
+        if self.options.measured or errors.trajectory.max() == 1:
+            return None
+        scores = {}
+        for method, rows in errors.groupby("method", sort=False):
+            logs = rows.mse_after.astype(float).clip(1e-300).transform(np.log)
+            luck = logs - logs.groupby(rows.case).transform("mean")
+            scores[f"mse_{method}"] = summaries.geometric_mean(rows.mse_after) * (1 + luck)
+        labels = errors[["case", "trajectory"]].drop_duplicates().astype(str)
+        return ItemScores(labels.case + " " + labels.trajectory, scores)
+
     def analysis(self, runs: pd.DataFrame) -> dict[str, Any]:
         metrics = self.study.analysis.get("metrics", ["mse_in_domain", "mse_adaptive"])
         metrics = [metrics] if isinstance(metrics, str) else metrics
@@ -214,13 +230,18 @@ class DynamicsTrainer(Trainer):
         yield from sections.methods()
 
 
+def _counted(domain: Domain) -> list[str]:
+    """Give the kinds of change that a network's scores are over."""
+    return ["structure"] if "structure" in domain.cases.values() else ["conditions", "nothing"]
+
+
 def _run_row(monitor: Monitor, domain: Domain, rows: evaluation.Rows) -> dict[str, Any]:
-    """Give a network's scores, over the cases that change the structure or else over all."""
+    """Give a network's scores."""
     network, channels = monitor.forecaster.network, monitor.forecaster.channels
     assert isinstance(network, Network)
     errors, detection = pd.DataFrame(rows["trajectories"]), pd.DataFrame(rows["detection"])
     detection = detection[detection.rule == monitor.settings.rule]
-    counted = ["structure"] if "structure" in domain.cases.values() else ["conditions", "nothing"]
+    counted = _counted(domain)
     errors, per_steps = errors[errors.change.isin(counted)], monitor.settings.per_steps
     unshifted = detection[detection.change == "nothing"]
     alarms = summaries.alarm_scores(detection[detection.change.isin(counted)], unshifted, per_steps)

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from varsplit.tables.delimited import delimited_rows
+from varsplit.tables.header import CONTROL_CODES
 from varsplit.tables.json_rows import json_rows
 from varsplit.tables.limits import check_bytes, check_shape
 from varsplit.tables.read import opened_file, read_content
@@ -48,7 +49,7 @@ def stack_files(paths: Sequence[str], wanted: Collection[str]) -> pd.DataFrame:
     frame = stacked.to_pandas(types_mapper={pa.large_string(): TEXT}.get)
     cells = frame.drop(columns=[FILE, ROW])
     for name, column in cells.items():
-        column = column.str.strip()
+        column = column.str.replace(CONTROL_CODES, "", regex=True).str.strip()
         frame[name] = column.mask(column == "")
     return pd.DataFrame(frame[frame[cells.columns].notna().any(axis="columns")])
 
