@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from varsplit.seismic.scoring import Candidates, best_threshold, find_peaks, scores
+from varsplit.seismic.study.earthquakes import by_earthquake
 
 
 def candidates(peaks, earthquakes, noise_traces=0):
@@ -60,3 +62,24 @@ def test_peaks_are_those_with_no_higher_peak_nearby():
             if not any(abs(t - u) < 20 and curve[u] > curve[t] for u in peaks)
         ]
     assert list(zip(*find_peaks(curves, 20), strict=True)) == expected
+
+
+def test_the_earthquakes_weighted_scores_average_to_the_networks():
+    traces = pd.DataFrame(
+        {
+            "source": [*"xaabc", None],
+            "noise": [False] * 5 + [True],
+            "split": ["train"] + ["test"] * 5,
+        }
+    )
+    residuals = np.array([0.1, 2.0, -0.2, 3.0, np.nan])
+    picks = Candidates(
+        np.array([1, 1, 2, 3, 5]), np.ones(5, np.float32), residuals, 4, 1, np.arange(1, 5)
+    )
+    found = by_earthquake({"": (picks, 0.5)}, traces, 0.3)
+    assert list(found.item) == [*"abc", "noise 5"]
+    assert found.scores["f1_strict"][:3].tolist() == [4 / 5, 0, 0]
+    for name, score in scores(picks, 0.5, 0.3).items():
+        weights = found.weights[name]
+        mean = np.average(np.nan_to_num(found.scores[name]), weights=weights)
+        assert mean == pytest.approx(score)

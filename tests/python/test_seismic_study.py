@@ -100,6 +100,7 @@ def test_a_study_goes_from_waveforms_to_a_report_that_can_be_redrawn(folder, tmp
         "Masked against unmasked",
         "The overlap audit",
         "Example traces",
+        "Results hold for new test sets",
     ):
         assert part in text
 

@@ -1,8 +1,9 @@
 """Candidate picks, and the scores that a threshold and a tolerance make of them."""
 
 import io
-from dataclasses import dataclass, fields
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,8 @@ class Candidates:
     residual: NDArray[np.float64]
     earthquakes: int
     noise_traces: int
+    # The traces on which this phase has a label.
+    labelled: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
 
     def to_bytes(self) -> bytes:
         content = io.BytesIO()
@@ -60,11 +63,23 @@ NO_CANDIDATES = Candidates(np.empty(0, np.intp), np.empty(0, np.float32), np.emp
 
 
 def scores(candidates: Candidates, threshold: float, tolerance: float) -> dict[str, float | None]:
-    """Give the paper's scores and the strict ones. A ratio of 0 / 0 is None.
+    """Give the paper's scores and the strict ones. A ratio of 0 / 0 is None."""
+    counts = tallies(candidates, threshold, tolerance, lambda trace, weights: weights.sum())
+    found: dict[str, float | None] = {}
+    for name, (part, whole) in ratios(
+        counts, candidates.earthquakes, candidates.noise_traces
+    ).items():
+        found[name] = int(part) if whole is None else _ratio(float(part), int(whole))
+    return found | {"rmse": found["rmse"] and found["rmse"] ** 0.5}
 
-    The paper counts a false negative only when a trace gets no pick at all. The strict scores
-    count every earthquake trace without a true positive.
-    """
+
+def tallies(
+    candidates: Candidates,
+    threshold: float,
+    tolerance: float,
+    total: Callable[[NDArray[np.intp], NDArray[np.float64]], Any],
+) -> dict[str, Any]:
+    """Count picks and sum their errors. ``total`` adds up values, given the trace of each."""
     picked = candidates.height > threshold
     on_noise = np.isnan(candidates.residual)
     trace = candidates.trace[picked & ~on_noise]
@@ -72,24 +87,36 @@ def scores(candidates: Candidates, threshold: float, tolerance: float) -> dict[s
     nearest = np.argsort(miss, kind="stable")
     hit, first = np.unique(trace[nearest], return_index=True)
     errors = miss[nearest][first]
-    errors = errors[errors <= tolerance + 1e-9]
-    tp, earthquakes = len(errors), int(candidates.earthquakes)
-    fp, fn, missed = len(trace) - tp, earthquakes - len(hit), earthquakes - tp
-    mean_square = _ratio(float(errors @ errors), tp)
+    true = errors <= tolerance + 1e-9
+    noisy = np.unique(candidates.trace[picked & on_noise])
+    counted = {"picks": trace, "hit": hit, "tp": hit[true], "noisy": noisy}
     return {
-        "tp": tp,
-        "fp": fp,
-        "fn": fn,
-        "precision": _ratio(tp, tp + fp),
-        "recall": _ratio(tp, tp + fn),
-        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
-        "recall_strict": _ratio(tp, tp + missed),
-        "f1_strict": _ratio(2 * tp, 2 * tp + fp + missed),
-        "mae": _ratio(float(errors.sum()), tp),
-        "rmse": None if mean_square is None else mean_square**0.5,
-        "noise_pick_rate": _ratio(
-            len(set(candidates.trace[picked & on_noise])), int(candidates.noise_traces)
-        ),
+        **{name: total(traces, np.ones(len(traces))) for name, traces in counted.items()},
+        "errors": total(hit[true], errors[true]),
+        "squares": total(hit[true], errors[true] ** 2),
+    }
+
+
+def ratios(counts: dict[str, Any], earthquakes: Any, noise: Any) -> dict[str, tuple[Any, Any]]:
+    """Give each score's numerator and denominator: None for a count, and for rmse its square's.
+
+    The paper counts a false negative only when a trace gets no pick at all. The strict scores
+    count every earthquake trace without a true positive.
+    """
+    tp = counts["tp"]
+    fp, fn, missed = counts["picks"] - tp, earthquakes - counts["hit"], earthquakes - tp
+    return {
+        "tp": (tp, None),
+        "fp": (fp, None),
+        "fn": (fn, None),
+        "precision": (tp, tp + fp),
+        "recall": (tp, tp + fn),
+        "f1": (2 * tp, 2 * tp + fp + fn),
+        "recall_strict": (tp, tp + missed),
+        "f1_strict": (2 * tp, 2 * tp + fp + missed),
+        "mae": (counts["errors"], tp),
+        "rmse": (counts["squares"], tp),
+        "noise_pick_rate": (counts["noisy"], noise),
     }
 
 

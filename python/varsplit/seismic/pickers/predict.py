@@ -49,9 +49,9 @@ def candidate_picks(
     """Give each network's peaks of P and of S, on noise and where that phase has a label."""
     rate, is_noise = waveforms.window.rate, waveforms.catalogue.noise.to_numpy()
     found: dict[tuple[int, ...], list[tuple[NDArray[np.generic], ...]]] = {}
-    labelled = np.zeros(2, np.int64)
+    labels = []
     for part, probabilities, picks in predictions(predict, waveforms, rows):
-        labelled += np.isfinite(picks).sum(0)
+        labels.append([part[np.isfinite(phase)] for phase in picks.T])
         for network, phase in np.ndindex(probabilities.shape[1:3]):
             scored = np.isfinite(picks[:, phase]) | is_noise[part]
             probability = probabilities[:, network, phase] * scored[:, None]
@@ -61,6 +61,8 @@ def candidate_picks(
 
     def joined(network: int, phase: int) -> Candidates:
         trace, height, residual = map(np.concatenate, zip(*found[network, phase], strict=True))
-        return Candidates(trace, height, residual, int(labelled[phase]), int(is_noise[rows].sum()))
+        labelled = np.concatenate([batch[phase] for batch in labels])
+        noise = int(is_noise[rows].sum())
+        return Candidates(trace, height, residual, len(labelled), noise, labelled)
 
     return [{"P": joined(one, 0), "S": joined(one, 1)} for one in range(len(found) // 2)]

@@ -13,6 +13,7 @@ from varsplit.experiment import Job, Outcome, Trainer
 from varsplit.experiment.device import choose_device
 from varsplit.experiment.jobs import digest
 from varsplit.experiment.study import Study
+from varsplit.experiment.trainer import ItemScores
 from varsplit.seismic import scoring
 from varsplit.seismic.data import splits
 from varsplit.seismic.data.prepared import Prepared, close_all, prepare, spare_cores
@@ -22,6 +23,7 @@ from varsplit.seismic.pickers.checkpoints import DESCRIPTION, WEIGHTS, State
 from varsplit.seismic.pickers.predict import candidate_picks
 from varsplit.seismic.settings import Options
 from varsplit.seismic.study import examples, sizes
+from varsplit.seismic.study.earthquakes import by_earthquake
 from varsplit.seismic.study.estimate import Pace, measure_pace
 from varsplit.seismic.study.schemes import about_model, make_pickers, masked_pairs, read_schemes
 from varsplit.verbs.result import Result
@@ -220,6 +222,14 @@ class SeismicTrainer(Trainer):
                 scores |= {prefix + name: score for name, score in found.items()}
         undefined = ", ".join(name for name, score in scores.items() if score is None)
         return {**scores, **row, "note": f"0 / 0: {undefined}" * bool(undefined)}
+
+    def item_scores(self, run: Mapping[str, Any], artefact: Callable[[str], bytes]) -> ItemScores:
+        phases = {
+            prefix: (scoring.Candidates.from_bytes(artefact(f"test_{prefix}picks.npz")), threshold)
+            for prefix in PREFIXES.values()
+            if pd.notna(threshold := run.get(f"{prefix}threshold"))
+        }
+        return by_earthquake(phases, self.target.traces, self.options.scoring.tolerance)
 
     def seconds(self, job: Job) -> float:
         """Estimate as if no run stopped early."""
