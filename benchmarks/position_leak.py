@@ -1,6 +1,6 @@
 """Train PhaseNets on a "P" that is only a fixed sample of simulated noise.
 
-    python benchmarks/position_leak.py
+    python benchmarks/position_leak.py [white] [red]
 
 Each case trains 2 networks for 300 steps, and gives the higher strict F1 on 300 test traces.
 Red noise is white noise through a sharp 10 Hz low-pass filter, plus a far stronger 0.2 Hz swell.
@@ -8,6 +8,7 @@ Red noise is white noise through a sharp 10 Hz low-pass filter, plus a far stron
 
 import contextlib
 import io
+import sys
 import tempfile
 from pathlib import Path
 
@@ -69,10 +70,8 @@ def best_f1(colour: str, length: int, p: int, folder: Path) -> float:
 
 
 if __name__ == "__main__":
-    print("| Samples | P at | White | Red |")
-    for length, p in CASES:
-        found = []
-        for colour in ("white", "red"):
+    for colour in sys.argv[1:] or ("white", "red"):
+        for length, p in CASES:
             with tempfile.TemporaryDirectory() as scratch:
-                found.append(f"{best_f1(colour, length, p, Path(scratch)):.3f}")
-        print(f"| {length:,} | {p:,} | {' | '.join(found)} |", flush=True)
+                found = best_f1(colour, length, p, Path(scratch))
+            print(f"| {colour} | {length:,} samples, P at {p:,} | {found:.3f} |", flush=True)

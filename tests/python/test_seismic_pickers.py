@@ -109,6 +109,21 @@ def test_our_phasenet_reads_a_checkpoint_as_seisbench_does(
     assert {key: getattr(exported, key) for key in arguments} == arguments
 
 
+def test_the_instance_network_has_one_f1_on_ncedc_in_each_convention(shared, tmp_path):
+    ncedc = read_catalogue(seisbench_files(shared / "seismic/ncedc"))
+    waveforms = Waveforms(ncedc.assign(offset=np.random.default_rng(0).random(len(ncedc))))
+    networks = []
+    for phases, order in (("PSN", "ZNE"), ("NPS", "ZNE"), ("NPS", "ENZ")):
+        save_checkpoint(shared, tmp_path / "a.pt", phases, order)
+        picker = loaded(tmp_path, weights="a.pt")
+        networks.append(picker.given(tmp_path / "a.pt"))
+    predict = picker.predictor(networks, waveforms.device)
+    found = candidate_picks(predict, waveforms, np.flatnonzero(~ncedc.noise), 1)
+    f1 = [scores(one["P"], 0.3, 0.3)["f1_strict"] for one in found]
+    assert min(f1) > 0.94
+    assert np.ptp(f1) < 0.01
+
+
 def test_an_eqtransformer_learns_and_gives_what_seisbench_gives_for_its_export(
     models, traces, tmp_path
 ):
@@ -236,6 +251,12 @@ def test_the_data_sets_own_split_is_kept_but_for_sources_that_leak(traces):
     expected = np.repeat(["unused", "train", "validation", "test", "unused"], [2, 68, 15, 30, 5])
     assert list(found.split) == list(expected)
     assert "2 traces whose source is also in" in notes[1]
+
+
+def test_without_a_dev_split_a_tenth_of_training_validates(traces):
+    given = np.repeat(["train", "test"], [90, 30])
+    found, _ = splits.split_target(traces.assign(given_split=given), Splits(by="column"), 1)
+    assert found.split.value_counts().to_dict() == {"train": 81, "test": 30, "validation": 9}
 
 
 def test_a_study_runs_on_the_split_column_without_coordinates(tmp_path, pdf_text):

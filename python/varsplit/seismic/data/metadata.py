@@ -15,7 +15,7 @@ from varsplit.tables.streamed import read_columns
 type Layout = Literal["STEAD", "INSTANCE", "SeisBench"]
 
 # A phase that travels as P, or as S, all the way: Pg, PmP, pwP, PKiKP, Pdiff, P_1, SmS, SKS.
-_PHASE = "(trace_)?{0}([{0}gnbmwkic]|dif+|ab|df)*_?[0-9]*_arrival_sample"
+_PHASE = "(trace_)?{0}([{0}gnbmwkic]|dif+|ab|df)*_?[0-9]*_arrival_sample(_[0-9]+)?"
 # Each of our columns, with a pattern for what the three layouts call it.
 _COLUMNS = {
     "name": "trace_name",

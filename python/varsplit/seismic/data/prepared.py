@@ -157,9 +157,9 @@ def _list_traces(data: DataSet, name: str, study: Study, scratch: Path) -> _List
         )
     if unknown := count_unknown(traces):
         notes.append(
-            f"{unknown:,} {name} traces have no source_id, origin or start time. One earthquake "
-            "may be in several splits, which flatters the scores, and the overlap audit cannot "
-            "see it."
+            f"{unknown:,} {name} traces have no source_id, origin or ISO start time. One "
+            "earthquake may be in several splits, which flatters the scores, and the overlap "
+            "audit cannot see it."
         )
     return _Listed(files, traces, notes)
 

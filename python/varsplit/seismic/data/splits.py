@@ -36,7 +36,7 @@ def split_target(traces: pd.DataFrame, splits: Splits, seed: int) -> tuple[pd.Da
     traces = with_units(traces)
     if splits.by == "column":
         traces["cluster"] = 0
-        split, notes = _by_column(traces)
+        split, notes = _by_column(traces, seed)
     else:
         traces["cluster"] = find_clusters(traces, splits, seed)
         split, notes = _by_geography(traces, splits, seed)
@@ -45,7 +45,7 @@ def split_target(traces: pd.DataFrame, splits: Splits, seed: int) -> tuple[pd.Da
     return traces, notes
 
 
-def _by_column(traces: pd.DataFrame) -> tuple[NDArray[np.object_], list[str]]:
+def _by_column(traces: pd.DataFrame, seed: int) -> tuple[NDArray[np.object_], list[str]]:
     """Keep the published test set whole, and a source in no split but the last that has it."""
     split = traces.given_split.astype("string").str.lower().map(_GIVEN)
     if split.isna().all():
@@ -53,13 +53,20 @@ def _by_column(traces: pd.DataFrame) -> tuple[NDArray[np.object_], list[str]]:
             'options.splits.by is "column", and the target has no column split that holds train, '
             "dev and test."
         )
+    notes = []
+    if not (split == "validation").any():
+        units = traces.unit[split == "train"].unique()
+        held_out = np.random.default_rng([seed, 1]).choice(units, len(units) // 10, replace=False)
+        split = split.mask((split == "train") & traces.unit.isin(held_out), "validation")
+        notes.append("The target has no dev split, so a tenth of its training sources validate.")
     rank = split.map({"train": 0, "validation": 1, "test": 2})
     leaking = rank < rank.groupby(traces.unit).transform("max")
     left_out = {
         "whose split is not train, dev or test": split.isna().sum(),
         "whose source is also in the validation or test split": leaking.sum(),
     }
-    return split.mask(leaking).fillna("unused").to_numpy(object), left_out_notes(left_out, "target")
+    notes += left_out_notes(left_out, "target")
+    return split.mask(leaking).fillna("unused").to_numpy(object), notes
 
 
 def left_out_notes(counts: dict[str, int], name: str) -> list[str]:

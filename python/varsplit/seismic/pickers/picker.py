@@ -50,14 +50,13 @@ class Picker(ABC):
             raise InputError("Two of its checkpoints are the same file. List each once.")
         if any(other != self.arguments for other in others):
             raise InputError("Its checkpoints differ in their model_args. Give each kind a model.")
+        known = self.arguments.keys() & Conventions.model_fields
+        self.conventions = Conventions.read(
+            {key: self.arguments[key] for key in known}, "model_args"
+        )
 
     def _stated(self) -> dict[str, Any]:
         return self.scheme.conventions.chosen()
-
-    @property
-    def conventions(self) -> Conventions:
-        known = self.arguments.keys() & Conventions.model_fields
-        return Conventions.read({key: self.arguments[key] for key in known}, "model_args")
 
     @property
     def identity(self) -> object:
