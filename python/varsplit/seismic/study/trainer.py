@@ -29,7 +29,7 @@ from varsplit.seismic.study.schemes import about_model, make_pickers, masked_pai
 from varsplit.verbs.result import Result
 
 # Raise the one whose stored results a change to the code, or to a default, would alter.
-TRAINING_VERSION, EVALUATION_VERSION = 3, 3
+TRAINING_VERSION, EVALUATION_VERSION = 3, 4
 # What each phase's columns and files begin with.
 PREFIXES = {"P": "", "S": "s_"}
 
