@@ -123,7 +123,7 @@ no_winner_text <- function(ranks, mean, leader_pairs, view) {
   }
   unranked <- if (length(lone) > 0) glue(" A single run cannot be ranked: {listing(lone)}.")
   raw <- view$direction * view$sums$cells$mean[ranks$cell]
-  first <- if (raw[1] < max(raw) && ranks$rank[which.max(raw)] > 1) {
+  first <- if (max(raw) - raw[1] > 16 * .Machine$double.eps * max(abs(raw))) {
     glue("comes {joint}first, with a mean of {mean}")
   } else {
     glue("has the {joint}{best} mean, {mean}")

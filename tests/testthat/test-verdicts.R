@@ -1,5 +1,5 @@
 test_that("no sentence, standing or probability contradicts a contrast, over random designs", {
-  for (seed in c(1:24, 96)) {
+  for (seed in c(1:24, 96, 179)) {
     fit <- do.call(analyze, seeded(seed, random_study()))
     expect_identical(contradictions(fit), character(), info = paste("seed", seed))
   }
