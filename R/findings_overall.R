@@ -1,7 +1,7 @@
 # Sentences about one metric over all `by` groups.
 
-# With more groups than this, page one gives only the overall answer. So does report/overall.py.
-most_groups_told <- 10
+# With more data sets, page one gives only the overall answer. So does report/overall.py.
+most_data_sets_told <- 10
 
 overall_findings <- function(found, views, tables, tidy, column) {
   view <- views[[1]]
@@ -101,8 +101,8 @@ with_overall_first <- function(answers, result) {
   if (nrow(overall) == 0) {
     return(table_of(answers[c("topic", "text")], heading = heading))
   }
-  many <- length(attr(result, "groups")[[1]]) > most_groups_told
-  told <- !(many & answers$metric %in% overall$metric)
+  tests <- result$overall_tests
+  told <- !answers$metric %in% tests$metric[tests$data_sets > most_data_sets_told]
   table_of(
     topic = c(overall$topic, answers$topic[told]),
     text = c(overall$text, answers$text[told]),

@@ -118,8 +118,8 @@ check_test_set <- function(set, metric, column) {
     refuse(glue(
       "The runs do not share one test set: most have no {quoted(metric)} for some of the items in ",
       "{quoted(column)}. Give an item that does not count a `weight` of 0, and name a column that ",
-      "tells test sets apart as `by`. If each run has test items of its own, give {quoted(column)} ",
-      "as `average_over`."
+      "tells test sets apart as `by`. If each run has test items of its own, give ",
+      "{quoted(column)} as `average_over`."
     ))
   }
   if (nrow(set$parts) < 2) {

@@ -6,14 +6,15 @@ is_step_name <- function(names) {
 }
 
 # Refuses a table in which the rows of one `key` follow each other by an epoch or a step. The
-# epochs at which separate runs were stopped are not evenly spaced, and pass.
+# epochs at which separate runs were stopped neither rise steadily nor are evenly spaced, and pass.
 check_not_log <- function(table, columns, key = rep(1L, length(table$rows))) {
   for (column in Filter(is_step_name, setdiff(names(table$columns), unlist(columns)))) {
-    step <- suppressWarnings(as.numeric(as_label(table$columns[[column]])))
+    step <- suppressWarnings(as.numeric(sub("^\\D+", "", as_label(table$columns[[column]]))))
     sorted <- order(key)[!is.na(step[order(key)])]
     gaps <- signif(diff(step[sorted])[diff(key[sorted]) == 0], 6)
     gaps <- gaps[gaps != 0]
-    if (length(gaps) > 0 && max(tabulate(match(gaps, gaps))) > length(gaps) / 2) {
+    even <- max(tabulate(match(gaps, gaps))) > length(gaps) / 2
+    if (even || isTRUE(mean(gaps > 0) >= 0.8)) {
       refuse(glue(
         "The table has a row for each {quoted(column)} of a run, as a training log has. These ",
         "are not separate runs, and their average favours a model that learns early. Take one ",

@@ -7,7 +7,8 @@
 #' @param x,object A result of [analyze()]. `tidy()` takes any varsplit result.
 #' @param table The name of a table in the result. The default is its first.
 #' @param parm,quantity One of `"mean"`, `"var_data"`, `"var_train"`, `"var_total"` and
-#'   `"data_share"`. `confint()` takes several, and all by default.
+#'   `"data_share"`. `confint()` takes several, and all by default. A table with test items also
+#'   has `"var_test"`, by the method `"moment"` alone.
 #' @param level Must be the level that was given to [analyze()].
 #' @param method A method in the table `estimates`, such as `"moment"`, `"reml"`, `"bayes"` or
 #'   `"bayes_pooled"`. The Bayesian ones have draws.
@@ -36,8 +37,12 @@ tidy.varsplit_result <- function(x, table = names(x)[1], ...) {
 summary.varsplit_analysis <- function(object, ...) {
   long <- object$headline
   wide <- long[long$quantity == "mean", c(attr(object, "about")$by, "metric", "model", "amount")]
-  for (quantity in quantities) {
-    wide[[quantity]] <- each_row(long[long$quantity == quantity, ], function(row) {
+  for (quantity in unique(long$quantity)) {
+    rows <- long[long$quantity == quantity, ]
+    if (nrow(rows) < nrow(wide)) {
+      rows <- rows[match(cell_keys(wide, object), cell_keys(rows, object)), ]
+    }
+    wide[[quantity]] <- each_row(rows, function(row) {
       if (is.na(row$estimate)) "" else with_interval(row)
     })
   }
@@ -81,8 +86,12 @@ confint.varsplit_analysis <- function(object, parm = NULL, level = NULL, method 
       "This result has intervals at the level {fitted}. Give another `level` to analyze()."
     ))
   }
-  parm <- if (is.null(parm)) quantities else match_names(parm, quantities, "parm", "parameter")
   rows <- object$estimates
+  known <- unique(rows$quantity)
+  parm <- if (is.null(parm)) known else match_names(parm, known, "parm", "parameter")
+  if (identical(parm, "var_test")) {
+    method <- "moment"
+  }
   rows <- rows[
     rows$method == check_choice(method, "method", unique(rows$method)) & rows$quantity %in% parm,
   ]

@@ -3,7 +3,7 @@
 plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$metric[1], ...) {
   rows <- x$estimates
   metric <- match_name(metric, unique(rows$metric), "metric", "metric")
-  quantity <- check_choice(quantity, "quantity", quantities)
+  quantity <- check_choice(quantity, "quantity", unique(rows$quantity))
   rows <- rows[rows$metric == metric & rows$quantity == quantity & !is.na(rows$estimate), ]
   if (nrow(rows) == 0) {
     refuse("This design cannot estimate ", quantity, ".")

@@ -4,7 +4,7 @@
 #   Rscript benchmarks/overall_level.R
 source("benchmarks/setup.R")
 
-tables <- 1000
+
 noises <- list(
   normal = function(n, model) rnorm(n),
   "t(2)" = function(n, model) rt(n, 2),
@@ -44,7 +44,7 @@ markdown(stack_tables(lapply(seq_len(nrow(designs)), function(row) {
   simulated <- function(lead) {
     remembered(
       list("overall", d, lead),
-      seeded(row, stack_tables(replicate(tables, decide(d, lead), FALSE)))
+      seeded(row, stack_tables(replicate(if (lead == 0) 1000 else 300, decide(d, lead), FALSE)))
     )
   }
   null <- simulated(0)

@@ -14,4 +14,5 @@ def train(job):
     rows = np.random.default_rng(job.data_seed).choice(1200, job.amount, replace=False)
     learner = LEARNERS[job.model](random_state=job.train_seed, **job.settings)
     learner.fit(X[rows] / 16, y[rows])
-    return {"accuracy": learner.score(X[1200:] / 16, y[1200:])}
+    # With a score for each image, the verdicts hold for new images too.
+    return {"accuracy": learner.predict(X[1200:] / 16) == y[1200:]}

@@ -27,7 +27,8 @@
 \item{...}{Ignored.}
 
 \item{parm, quantity}{One of \code{"mean"}, \code{"var_data"}, \code{"var_train"}, \code{"var_total"} and
-\code{"data_share"}. \code{confint()} takes several, and all by default.}
+\code{"data_share"}. \code{confint()} takes several, and all by default. A table with test items also
+has \code{"var_test"}, by the method \code{"moment"} alone.}
 
 \item{level}{Must be the level that was given to \code{\link[=analyze]{analyze()}}.}
 

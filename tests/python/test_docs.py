@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import pandas as pd
-from logs import write_logs
 
 
 def manual(root):
@@ -34,12 +33,18 @@ def test_the_manuals_python_examples_and_commands_run(root, tmp_path, make_runs,
     runs = runs.assign(method=runs.model, trajectory=runs["sample"])
     for name in ("runs", "errors", "long", "pilot"):
         runs.to_csv(tmp_path / f"{name}.csv", index=False)
-    write_logs(tmp_path)
+    runs.assign(dataset=runs["sample"], accuracy=runs.y).drop(columns="sample").to_csv(
+        tmp_path / "benchmark.csv", index=False
+    )
+    items = {"sample": "question", "y": "accuracy"}
+    runs.rename(columns=items).to_csv(tmp_path / "items.csv", index=False)
     folds = {"sample": "fold", "init": "repetition", "y": "accuracy"}
     runs.rename(columns=folds).to_csv(tmp_path / "cv.csv", index=False)
     shutil.copytree(root / "examples", tmp_path / "examples")
-    # The studies in reports/ take minutes each.
-    lines = re.findall(r"(?m)^varsplit (?!run reports/).*", "".join(examples(manual(root), "sh")))
+    # The studies in reports/ take minutes each, and test_gather.py runs the recipes of gather.
+    lines = re.findall(
+        r"(?m)^varsplit (?!run reports/|gather).*", "".join(examples(manual(root), "sh"))
+    )
     for line in lines:
         done = command(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
         assert done.returncode == 0, f"{line}\n{done.stderr}"

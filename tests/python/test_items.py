@@ -32,7 +32,7 @@ def test_a_study_analyses_the_scores_by_item_that_its_trainer_returns(tmp_path, 
     variances = fit.estimates.query("quantity == 'var_test'")
     assert set(variances.metric) == {"accuracy"}
     assert variances.estimate.iloc[0] == pytest.approx(np.var([0.5, 1] * 10, ddof=1) / 20)
-    assert len(pd.read_parquet(tmp_path / "out" / "items.parquet")) == 6 * 20
+    assert len(pd.read_parquet(tmp_path / "out/store/items.parquet")) == 6 * 20
     text = pdf_text(tmp_path / "out" / "report.pdf")
     assert "like this one of 20 items" in text
     assert "on new items" in text

@@ -120,6 +120,8 @@ test_that("a score that is only repeated for each item claims nothing of new ite
   runs$loss <- ave(runs$y, runs$sample, runs$init)
   fit <- analyze(runs, c("y", "loss"), item = "item", pooled = FALSE)
   expect_equal(fit$item_means$metric, "y")
+  expect_equal(rownames(confint(fit, "var_test")), "var_test[y,A]")
+  expect_output(print(summary(fit)), "var_test")
   expect_match(said(fit, "design"), "those for loss, with no scores by item")
 })
 

@@ -58,6 +58,9 @@ test_that("a training log is pointed to gather, and its epoch is not offered as 
   log$y <- seq_len(20) / 21
   expect_refusal(quick(log), "varsplit gather FILE --step \"epoch\"")
   expect_refusal(quick(log[1:5, c("epoch", "y")]), "^The table has a row for each \"epoch\"")
+  expect_refusal(quick(transform(log, epoch = paste0("ckpt-", 2^epoch))), "varsplit gather")
+  stopped <- data.frame(epoch = c(31, 12, 58, 40, 17), y = 1:5)
+  expect_refusal(quick(stopped), "no replicates")
   best <- cbind(log[log$epoch == 5, ], picked_by = "y")
   expect_match(said(quick(best), "caution"), "picked by \"y\", which flatters")
 })

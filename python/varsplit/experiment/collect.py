@@ -94,7 +94,7 @@ def _items(
     store: Store,
     options: Mapping[str, Any],
 ) -> ItemTable:
-    """Give the runs' scores by test item, and write them beside the table of runs."""
+    """Give the runs' scores by test item, and keep their table in the store."""
     # A formula is written for one row a run.
     if options.get("formula"):
         return ItemTable()
@@ -106,7 +106,7 @@ def _items(
 
     items = item_table(runs, [metrics] if isinstance(metrics, str) else metrics, scores_of)
     if items.frame is not None:
-        with replacing(store.folder.parent / ITEMS_TABLE) as path:
+        with replacing(store.folder / ITEMS_TABLE) as path:
             items.frame.to_parquet(path, index=False)
     return items
 

@@ -43,7 +43,7 @@ def item_table(
     for row in done:
         scores = scores_of(int(row))
         if scores is not None and not np.array_equal(scores.item, first.item):
-            at = known.get_indexer(pd.Index(scores.item))
+            at = known.get_indexer(pd.Index(np.asarray(scores.item)))
         else:
             at = codes
         if scores is None or not np.array_equal(np.sort(at), np.sort(codes)):

@@ -2,6 +2,7 @@
 
     store/store.json       the format's version, and the labels and keys of the latest run's jobs
     store/jobs/KEY.zip     record.json, and the job's artefacts
+    store/items.parquet    the latest run's scores by test item, if its trainer gives any
     store/scratch/         what the trainer has worked out from its data
 
 Only the process that holds the lock writes here. Workers send their results to it.

@@ -41,6 +41,8 @@ def blocks(result: Contents) -> Iterator[Block]:
     summed_up = {view.key["metric"] for view in across if overall.has_many_groups(view)}
     every, views = views, [view for view in views if view.key["metric"] not in summed_up]
     if not views:
+        asked = tables.targets(every), tables.named_contrasts(every)
+        yield from _section("Targets and named contrasts", *asked)
         yield from _section("Outliers", tables.outliers(every))
         yield from _closing(result, leading)
         return

@@ -31,7 +31,7 @@ def _shown(view: View) -> pd.DataFrame:
         return pd.DataFrame()
     rows = view.at_focus(view["item_contrasts"])
     anchor = view.about["settings"].get("reference", view.at_focus(view["ranks"]).model.iloc[0])
-    return rows[(rows.model == anchor) | (rows.versus == anchor)]
+    return rows[rows.model.isin([anchor]) | rows.versus.isin([anchor])]
 
 
 def draw_items(views: Sequence[View]) -> Figure:

@@ -16,8 +16,8 @@ from varsplit.report.style import COLOURS, Chart, model_style, name_rows, new_fi
 from varsplit.report.views import View
 from varsplit.results.contents import Contents
 
-# With more groups, they get one figure in place of their sections. So in R/findings_overall.R.
-MOST_GROUPS_TOLD = 10
+# With more data sets, they get one figure in place of their sections. So in R/findings_overall.R.
+MOST_DATA_SETS_TOLD = 10
 _MOST_PAIRS = 45
 
 
@@ -42,7 +42,7 @@ def overall_views(result: Contents) -> list[View]:
 
 
 def has_many_groups(view: View) -> bool:
-    return len(view["analyses"]) > MOST_GROUPS_TOLD
+    return bool(view["overall_tests"].data_sets.item() > MOST_DATA_SETS_TOLD)
 
 
 def _ranked(view: View) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A network's scores for each test earthquake, whose traces are not independent."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,7 @@ def by_earthquake(
     source = np.zeros(len(traces), int)
     source[test], labels = pd.factorize(names.fillna("noise " + names.index.to_series().map(str)))
 
-    def total(
-        trace: NDArray[np.intp], values: NDArray[np.float64] | None = None
-    ) -> NDArray[np.intp]:
+    def total(trace: NDArray[np.intp], values: NDArray[np.float64] | None = None) -> NDArray[Any]:
         return np.bincount(source[trace], values, len(labels))
 
     noise = total(test[traces.noise.to_numpy()[test]])

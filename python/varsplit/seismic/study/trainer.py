@@ -227,7 +227,7 @@ class SeismicTrainer(Trainer):
         phases = {
             prefix: (scoring.Candidates.from_bytes(artefact(f"test_{prefix}picks.npz")), threshold)
             for prefix in PREFIXES.values()
-            if pd.notna(threshold := run.get(f"{prefix}threshold"))
+            if pd.notna(threshold := run.get(f"{prefix}threshold", np.nan))
         }
         return by_earthquake(phases, self.target.traces, self.options.scoring.tolerance)
 

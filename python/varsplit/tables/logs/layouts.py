@@ -83,8 +83,8 @@ def lengthen(rows: Rows, pattern: Pattern, *, keep_blank: bool) -> None:
     of_set, of_row = np.divmod(np.arange(len(scores)), len(beside))
     filled = scores.notna().any(axis="columns")
     # A file that has nothing in a set's columns does not hold that run.
-    kept = filled.groupby([of_set, beside[FILE].to_numpy()[of_row]]).transform("any")
-    kept = (kept & (filled | keep_blank)).to_numpy()
+    held = filled.groupby([of_set, beside[FILE].to_numpy()[of_row]]).transform("any")
+    kept = (held & (filled | keep_blank)).to_numpy()
     rows.notes.append(
         f"{counted(len(taken), 'column')} became {listing(metrics)}."
         + (f" Repeated in each row: {listing(same)}." if (same := rows.others(*taken)) else "")

@@ -71,7 +71,7 @@ class Rows:
     def codes(self, names: Iterable[str]) -> Codes:
         """Give each combination of these columns a number, in order of appearance."""
         keys = [np.zeros(len(self.cells), int), *(self.cells[name] for name in names)]
-        return self.cells.groupby(keys, sort=False, dropna=False).ngroup().to_numpy(np.int64)
+        return np.asarray(self.cells.groupby(keys, sort=False, dropna=False).ngroup(), np.int64)
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """Read a column that must hold numbers, and name the file of a cell that does not."""

@@ -71,7 +71,7 @@ def _sort_by_step(rows: Rows, step: str) -> tuple[Codes, NDArray[np.float64]]:
         )
     order = np.lexsort((steps, run))
     rows.cells = rows.cells.iloc[order]
-    return run[order], steps.to_numpy()[order]
+    return run[order], np.asarray(steps, np.float64)[order]
 
 
 def _last_by_run(marked: Filled, run: Codes) -> Codes:
