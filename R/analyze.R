@@ -35,6 +35,13 @@
 #' @param item Name of the column of test items, in a table with a row for each run and item.
 #'   Results then hold for new items. With `average_over`, an item is a cluster of rows.
 #' @param weight Name of the column of the items' weights, for all metrics or named by metric.
+#' @param range The least and the greatest possible score, such as `c(0, 1)` or `c(0, Inf)`, for all
+#'   metrics or in a list named by metric. The default is guessed from the name and the scores.
+#' @param prior Your prior for the two SDs in `bayes`, on the scale of the analysis, for all metrics
+#'   or in a list named by metric. It is text such as
+#'   `"train ~ half-normal(0.01); data ~ half-t(3, 0.02)"`, where `log-normal(median, log SD)` is
+#'   the third family, or a vectorised function of the training and data SDs that gives their log
+#'   density.
 #' @return A `varsplit_analysis`: a list of data frames, among them `estimates`, `design`,
 #'   `contrasts`, `effects`, `ranks`, `predictions`, `gains`, `targets`, `crossings`, `outliers`
 #'   and `findings`. See [varsplit_analysis] for its methods.
@@ -72,13 +79,25 @@ analyze <- function(
   test_share = NULL,
   higher_is_better = NULL,
   item = NULL,
-  weight = NULL
+  weight = NULL,
+  range = NULL,
+  prior = NULL
 ) {
-  study <- open_study(runs, metrics, mget(role_names), scale, level, seed, mget(repeat_names))
+  study <- open_study(
+    runs,
+    metrics,
+    mget(role_names),
+    scale,
+    level,
+    seed,
+    mget(repeat_names),
+    range
+  )
   tidy <- study$tidy
   metrics <- names(tidy$scores)
   models <- unique(tidy$runs$model[!is.na(tidy$runs$model)])
   directions <- directions_of(metrics, lower_is_better, higher_is_better)
+  priors <- priors_of(prior, metrics)
   settings <- c(
     study$settings,
     list(
@@ -88,15 +107,17 @@ analyze <- function(
       margin = per_metric(margin, "margin", metrics, check_positive),
       target = per_metric(target, "target", metrics, check_number),
       contrasts = check_contrasts(contrasts, models),
-      pooled = check_flag(pooled, "pooled")
+      pooled = check_flag(pooled, "pooled"),
+      prior = lapply(priors, `[[`, "text")
     )
   )
   check_targets(settings, tidy)
   mixed <- if (!is.null(formula)) {
     mixed_model(runs, formula, by, c(model, amount, sample, init, fold), level)
   }
-  opened <- views_of(tidy, c(settings, list(directions = directions)))
+  opened <- views_of(tidy, c(settings, list(directions = directions, priors = priors)))
   check_assumed_directions(opened$views)
+  opened$views <- Map(replace, opened$views, "shape", lapply(shapes_of_views(opened$views), list))
   analyses <- map_in_parallel(opened$views, analyze_view)
   pieces <- do.call(c, lapply(analyses, `[[`, "tables"))
   tables <- lapply(split(pieces, names(pieces)), stack_tables)
@@ -114,25 +135,32 @@ analyze <- function(
 analyze_view <- function(view) {
   sums <- view$sums
   cells <- sums$cells
-  input <- estimator_input(sums, view$labels, view$level, view$seed)
-  tails <- input$tails
+  shape <- view$shape
+  input <- estimator_input(sums, view$labels, view$level, view$seed, shape)
   methods <- Filter(function(estimator) view$pooled || !isTRUE(estimator$slow), estimators())
-  fits <- lapply(methods, fit_estimator, input)
+  bounds <- bounds_of(view)
+  fits <- lapply(methods, fit_estimator, input, bounds)
+  default <- fits$bayes$limits
+  if (!is.null(view$prior)) {
+    fits$bayes <- fit_estimator(prior_estimator(view$prior), input, bounds)
+  }
   limits <- lapply(fits, `[[`, "limits")
   comparisons <- comparisons_of(view)
   pairs <- comparisons$pairs
+  contrasts <- contrasts_table(view, pairs)
   tables <- c(
-    outlier_tables(sums, view$runs, view$level),
+    outlier_tables(sums, view$runs, view$level, bounds),
     do.call(c, unname(lapply(fits, `[[`, "tables"))),
     list(
       estimates = estimates_table(fits, input, view$scale),
-      headline = headline_table(limits, tails, view$level),
+      headline = headline_table(fits, view$level),
       design = design_table(sums, view$lost, view$baseline),
-      contrasts = contrasts_table(view, pairs),
+      contrasts = contrasts,
+      sd_ratios = sd_ratios_table(view, contrasts, limits$bayes),
       named_contrasts = without_columns(comparisons$named, c("pair", "se", "df")),
       effects = effects_table(view),
       ranks = seeded(view$seed, ranks_table(view, pairs)),
-      predictions = predictions_table(cells, view$level),
+      predictions = predictions_table(cells, view$level, shape),
       gains = gains_table(view),
       targets = targets_table(
         view,
@@ -141,23 +169,29 @@ analyze_view <- function(view) {
       crossings = crossings_table(view, pairs),
       checks = table_of(
         cell = seq_len(nrow(cells)),
-        tails[names(tails) != "widened"],
+        shape[c("widened", "collapsed")],
+        collapsed_share = shape$collapsed / cells$runs,
         seed_checks(cells)
       ),
       residuals = residual_table(sums),
-      disagreements = disagreement_table(limits, tails, view$level),
+      disagreements = disagreement_table(limits, view$level),
+      prior_changes = prior_changes_table(limits$bayes, default, view$level),
+      advice = advice_table(view),
       analyses = table_of(
         label = view$label,
         lower_is_better = view$direction < 0,
         focus = focus_of(view),
         margin = c(view$margin, NA)[1],
-        target = on_scale(c(view$target, NA)[1], view$scale)
+        target = on_scale(c(view$target, NA)[1], view$scale, view$range),
+        least_score = view$range[1],
+        greatest_score = view$range[2]
       )
     )
   )
-  tables <- lapply(with_item_tables(tables, view), label_table, view)
+  tables <- tables_within_bounds(with_item_tables(tables, view), view)
+  tables <- lapply(tables, label_table, view)
   tables$findings <- label_table(view_findings(tables, pairs, view), view)
-  draws <- lapply(fits, function(fit) if (!is.null(fit$draws)) seeded(view$seed, fit$draws()))
+  draws <- seeded(view$seed, draws_of(fits, view))
   # Cell numbers mean nothing outside their view, and the labels now stand for them.
   list(tables = lapply(tables, without_columns, "cell"), draws = draws)
 }

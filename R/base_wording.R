@@ -59,7 +59,7 @@ to_precision <- function(values, resolution) {
 }
 
 # "0.912 (0.905 to 0.919)" from a table's row. `transform` must be increasing.
-with_interval <- function(row, transform = identity, prefix = "") {
+with_interval <- function(row, transform = identity) {
   values <- transform(c(row$estimate, row$lower, row$upper))
   if (anyNA(values)) {
     return(to_precision(values[1], NA))
@@ -73,7 +73,7 @@ with_interval <- function(row, transform = identity, prefix = "") {
   } else {
     paste(text[2], "to", text[3])
   }
-  paste0(text[1], " (", prefix, limits, ")")
+  paste0(text[1], " (", limits, ")")
 }
 
 p_text <- function(p) if (p < 0.001) "p < 0.001" else paste("p =", format(signif(p, 2)))

@@ -63,7 +63,8 @@ targets_table <- function(view, means) {
       return(NULL)
     }
     amounts <- view$labels$amount[cells]
-    height <- view$direction * (means[cells, , drop = FALSE] - on_scale(view$target, view$scale))
+    height <- view$direction *
+      (means[cells, , drop = FALSE] - on_scale(view$target, view$scale, view$range))
     constant <- view$sums$cells$kind[cells] == "constant"
     height[constant, ] <- height[constant, 1]
     banded <- !is.na(height[, 2])

@@ -12,7 +12,10 @@ with_test_set <- function(view, set) {
   }
   count <- nrow(set$parts)
   parts <- set$parts[, match(view$runs$row, set$row), drop = FALSE] *
-    by_column(scale_slope(view$sums$runs$score, view$scale) * sqrt(count / (count - 1)), count)
+    by_column(
+      scale_slope(view$sums$runs$score, view$scale, view$range) * sqrt(count / (count - 1)),
+      count
+    )
   cell <- view$sums$runs$cell
   products <- item_products(parts, cell, length(view$means), shared_sources(view))
   df <- apply(products$means, 2, item_df)
@@ -35,11 +38,11 @@ with_test_set <- function(view, set) {
 }
 
 # How much a score on the scale of the analysis moves with the score itself.
-scale_slope <- function(scaled, scale) {
+scale_slope <- function(scaled, scale, range) {
   if (is.null(scale)) {
     rep(1, length(scaled))
   } else if (scale == "logit") {
-    1 / dlogis(scaled)
+    1 / dlogis(scaled) / diff(range)
   } else {
     exp(-scaled)
   }
@@ -159,7 +162,10 @@ with_item_tables <- function(tables, view) {
     fixed_upper = fixed$upper,
     items = view$test_set$items
   )
-  tables$headline <- appended(tables$headline, table_of(variances, widened = FALSE))
+  tables$headline <- appended(
+    tables$headline,
+    table_of(variances, widened = FALSE, method = "moment")
+  )
   c(tables, fixed_comparisons(tables, view))
 }
 

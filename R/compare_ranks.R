@@ -3,17 +3,12 @@ rank_draws <- 10000
 # Joint posterior draws, draws x means, of each mean minus the first, and of one new run of each.
 # A mean's draws are exactly the t of its contrast with the first, and they correlate as their
 # errors do. `normals` has two columns of standard normal draws for each mean.
-joint_draws <- function(means, cells, normals) {
+joint_draws <- function(means, cells, normals, shape = NULL) {
   count <- length(means)
   others <- seq_len(count)[-1]
   gaps <- differences(means, others, rep(1, count - 1))
-  errors <- block_covariances(means, "error")
-  covariance <- errors$sample +
-    errors$split +
-    errors$item +
-    positive_part(errors$init - errors$residual)
   weights <- rbind(-1, diag(count - 1))
-  covariance <- crossprod(weights, covariance %*% weights)
+  covariance <- crossprod(weights, error_covariance(means) %*% weights)
   # A gap whose seed term was cancelled there, but not in its own contrast, varies on its own.
   diag(covariance)[diag(covariance) <= 0] <- 1
   normal <- function(covariance, skip = 0) {
@@ -37,7 +32,22 @@ joint_draws <- function(means, cells, normals) {
       sqrt(unaveraged_noise(cells)[column]) *
         rt(rank_draws, cells$runs[column] - cells$samples[column])
   }
+  sd <- run_sds(cells)
+  p <- (seq_len(rank_draws) - 0.5) / rank_draws
+  for (column in which(shape$evidence > 0)) {
+    sorted <- order(runs[, column])
+    runs[sorted, column] <- next_run(shape, column, runs[sorted, column], p, sd[column])
+  }
   list(means = gaps, runs = gaps + runs)
+}
+
+error_covariance <- function(means) {
+  errors <- block_covariances(means, "error")
+  seeds <- errors$init - errors$residual
+  errors$sample +
+    errors$split +
+    errors$item +
+    if (any(errors$residual != 0)) positive_part(seeds) else seeds
 }
 
 # For each kind of term, the covariance matrix that it gives the means.
@@ -97,7 +107,12 @@ slice_ranks <- function(view, slice, pairs, normals) {
     table$note <- add_note(table$note, known, "no other model can be compared with it")
     return(table)
   }
-  draws <- joint_draws(slice$means[known], view$sums$cells[cells[known], ], normals)
+  draws <- joint_draws(
+    slice$means[known],
+    view$sums$cells[cells[known], ],
+    normals,
+    view$shape[cells[known], ]
+  )
   best <- leaders(view$direction * draws$means, rounding)
   picked <- leaders(view$direction * draws$runs, rounding)
   picked <- picked / rowSums(picked)

@@ -90,7 +90,8 @@ measure_coverage <- function(design, settings) {
   tables <- ceiling(settings$replicates / count)
   sums <- simulate_design(design, tables, settings$lost, settings$noise)
   labels <- list2DF(lapply(design$labels, rep, tables))
-  input <- estimator_input(sums, labels, settings$level, settings$seed)
+  shape <- noise_shape(sums, labels, settings$level, rep(seq_len(tables), each = count))
+  input <- estimator_input(sums, labels, settings$level, settings$seed, shape)
   limits <- lapply(estimators(), simulated_limits, input, count, settings$pooled_tables)
   truth <- true_values(design)[rep(seq_len(count), tables), ]
   intact <- sums$cells$kind == design$kind
@@ -130,7 +131,7 @@ simulated_limits <- function(estimator, input, count, pooled_tables) {
   tables <- split(cells, (cells - 1) %/% count)
   fits <- map_in_parallel(tables, function(rows) {
     sums <- subset_sums(input$sums, rows)
-    table <- estimator_input(sums, input$labels[rows, ], input$level, rows[1], input$tails[rows, ])
+    table <- estimator_input(sums, input$labels[rows, ], input$level, rows[1], input$shape[rows, ])
     fit_estimator(estimator, table)$limits
   })
   for (table in seq_along(tables)) {

@@ -1,7 +1,14 @@
 # A view is one metric in one `by` group: the unit of every analysis. It holds the cells' labels
 # and sums, the labels of the runs that have scores, and the settings that apply to its metric.
 views_of <- function(tidy, settings) {
-  scaled <- Map(rescale, tidy$scores, settings$scale, names(tidy$scores), list(tidy$rows))
+  scaled <- Map(
+    rescale,
+    tidy$scores,
+    settings$scale,
+    settings$range,
+    names(tidy$scores),
+    list(tidy$rows)
+  )
   views <- list()
   skipped <- NULL
   for (rows in split(seq_along(tidy$rows), tidy$runs$group)) {
@@ -35,12 +42,15 @@ new_view <- function(runs, score, metric, tidy, settings) {
     tidy$test_share[runs$group[1]],
     repetitions = !is.null(tidy$columns$sample)
   )
+  by_metric <- c("scale", "range", "margin", "target", "directions", "prior", "priors")
   view <- c(
-    settings[setdiff(names(settings), c("scale", "margin", "target", "directions"))],
+    settings[setdiff(names(settings), by_metric)],
     list(
       group = runs$group[1],
       metric = metric,
       scale = scale,
+      range = settings$range[[metric]],
+      prior = settings$priors[[metric]],
       margin = settings$margin[[metric]],
       target = settings$target[[metric]],
       label = if (is.null(scale)) metric else paste0(scale, "(", metric, ")"),

@@ -77,7 +77,7 @@ outlying_samples <- function(sums, resolution) {
 }
 
 # `runs` labels the rows of `sums$runs`. Samples are judged without their outlying runs.
-outlier_tables <- function(sums, runs, level) {
+outlier_tables <- function(sums, runs, level, bounds = c(-Inf, Inf)) {
   without <- function(from, dropped) {
     kept <- from$runs[!dropped, ]
     sample <- from$samples$label[kept$sample]
@@ -111,10 +111,8 @@ outlier_tables <- function(sums, runs, level) {
   }
   moment <- function(from) {
     tail <- (1 - level) / 2
-    limits_table(
-      on_folds(list(limits = moment_limits(from$cells, tail)), from$cells, tail)$limits,
-      level
-    )
+    fit <- on_folds(list(limits = moment_limits(from$cells, tail)), from$cells, tail)
+    limits_table(within_bounds(fit$limits, bounds, along = 2), level)
   }
   trimmed <- moment(without(trimmed_sums, trimmed_sums$runs$sample %in% sample_outliers$id))
   trimmed$with_all <- moment(sums)$estimate

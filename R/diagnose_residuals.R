@@ -20,7 +20,7 @@ normal_quantiles <- function(kind, residual, df) {
   residual <- residual[usable]
   df <- df[usable]
   t <- residual * sqrt((df - 1) / pmax(1e-6, df - residual^2))
-  score <- sort(-sign(t) * qnorm(pt(-abs(t), df - 1, log.p = TRUE), log.p = TRUE))
+  score <- sort(normal_score(t, df - 1))
   position <- seq_along(score)
   kept <- pmin(position, rev(position)) <= 40 | position %% ceiling(length(score) / 120) == 0
   table_of(kind = kind, expected = qnorm((position - 0.5) / length(score)), residual = score)[

@@ -1,8 +1,13 @@
 bayes_estimator <- list(
   cellwise = TRUE,
+  shaped = TRUE,
   fit = function(input) {
     cells <- input$sums$cells
-    list(limits = bayes_limits(cells, input$tail), draws = function() bayes_draws(cells))
+    list(
+      limits = bayes_limits(cells, input$tail),
+      draws = function() bayes_draws(cells),
+      posterior = function(row) cell_draws(cell_rows(cells, row))
+    )
   }
 )
 
@@ -14,16 +19,22 @@ bayes_limits <- function(cells, tail) {
 bayes_draws <- function(cells) {
   draws <- draws_array(nrow(cells))
   for (row in which(cells$runs > 1)) {
-    draw <- if (cells$crossed[row]) {
-      crossed_posterior_draws
-    } else if (cells$kind[row] == "split") {
-      posterior_draws
-    } else {
-      unsplit_draws
-    }
-    draws[, row, ] <- draw(cell_rows(cells, row), nrow(draws))
+    draws[, row, ] <- cell_draws(cell_rows(cells, row))[sample.int(nrow(draws)), ]
   }
   draws
+}
+
+# Every cell uses the same random numbers, so that neither the seed nor the order of the cells can
+# move a limit. Shuffling makes the cells independent again.
+cell_draws <- function(cell) {
+  draw <- if (cell$crossed) {
+    crossed_posterior_draws
+  } else if (cell$kind == "split") {
+    posterior_draws
+  } else {
+    unsplit_draws
+  }
+  seeded(1, draw(cell, chains * draws_per_chain))
 }
 
 # The exact posterior of a nested cell. Priors: flat on the mean, 1 / var_train, and

@@ -15,20 +15,29 @@ estimators <- function() {
 #   cellwise  TRUE if no cell's result depends on another cell. coverage() then passes all its
 #             simulated tables at once, and otherwise one at a time.
 #   slow      TRUE if `pooled = FALSE` should skip it, and `pooled_tables` limit its simulation
+#   shaped    TRUE if its limits assume normal noise, and should be widened for the noise's shape
+#   uncut     TRUE if its limits should not be cut at the metric's range
 #
 # and `fit` returns a list of
 #
 #   limits    an interval_array() with a row for every cell, NA where the method has no answer
 #   notes     text for each cell, or for each cell and quantity
-#   robust    for each cell, whether its intervals allow for heavy tails
 #   draws     a function without arguments that gives a draws_array(); coverage() never calls it
+#   posterior a function of a split cell's number that gives its draws x quantities, the same each
+#             time. Where there is one, a widened total and share are taken from it.
 #   tables    diagnostic tables, under their names in result_schema
 #
 # Only `fit` and `limits` are required.
 
 # `runs` has a row for each run with a score: its cell's number, and its sample's and its
-# initialisation's labels. `labels` and `tails` have a row for each cell.
-estimator_input <- function(sums, labels, level, seed, tails = tail_check(sums)) {
+# initialisation's labels. `labels` and `shape` have a row for each cell.
+estimator_input <- function(
+  sums,
+  labels,
+  level,
+  seed,
+  shape = noise_shape(sums, labels, level)
+) {
   list(
     runs = table_of(
       sums$runs[c("cell", "score")],
@@ -37,18 +46,28 @@ estimator_input <- function(sums, labels, level, seed, tails = tail_check(sums))
     ),
     labels = labels,
     sums = sums,
-    tails = tails,
+    shape = shape,
     level = level,
     tail = (1 - level) / 2,
     seed = seed
   )
 }
 
-fit_estimator <- function(estimator, input) {
+fit_estimator <- function(estimator, input, bounds = c(-Inf, Inf)) {
   fit <- seeded(input$seed, estimator$fit(input))
   # Rows are matched to cells by position, so a missing one would mislabel the rest.
   if (NROW(fit$limits) != nrow(input$labels)) {
     stop("An estimator must give limits for every cell, even one without runs.", call. = FALSE)
   }
-  on_folds(fit, input$sums$cells, input$tail)
+  if (isTRUE(estimator$shaped)) {
+    fit <- with_shape(fit, input)
+  }
+  fit <- on_folds(fit, input$sums$cells, input$tail)
+  if (!is.null(fit$widened) && !is.null(fit$draws)) {
+    fit <- with_matched_draws(fit, input$tail, bounds)
+  }
+  if (!isTRUE(estimator$uncut)) {
+    fit$limits <- within_bounds(fit$limits, bounds, along = 2)
+  }
+  fit
 }

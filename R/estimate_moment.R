@@ -1,21 +1,15 @@
 moment_estimator <- list(
   cellwise = TRUE,
+  shaped = TRUE,
   fit = function(input) {
     cells <- input$sums$cells
-    widened <- input$tails$widened
     limits <- moment_limits(cells, input$tail)
-    limits <- widen_intervals(limits, input$sums, which(widened), input$tail, input$seed)
     notes <- data_variance_notes(
       cells,
       limits[,, "estimate"] < 0,
       "negative estimate: the data variance is small beside the training variance"
     )
-    notes <- add_note(
-      notes,
-      widened & !is.na(limits[,, "lower"]),
-      "heavy tails: widened by a bootstrap"
-    )
-    list(limits = limits, notes = notes, robust = widened)
+    list(limits = limits, notes = notes)
   }
 )
 

@@ -1,5 +1,6 @@
 pooled_estimator <- list(
   slow = TRUE,
+  shaped = TRUE,
   fit = function(input) pooled_fit(input$sums$cells, input$labels, input$level)
 )
 
@@ -30,7 +31,7 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
     list(train = 0, data = round(centre$data - centre$train, 5)),
     prior
   )
-  run <- run_to_convergence(sampler, length(rows))
+  run <- run_to_convergence(sampler)
   run$draws[,, log_sds, ] <- run$draws[,, log_sds, ] + centre$train
   posterior <- unpack_pooled(run$draws, terms)
   draws <- complete_draws(pool, exp(2 * posterior$train$log_sd), exp(2 * posterior$data$log_sd))
@@ -38,6 +39,9 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
   tail <- (1 - level) / 2
   limits <- do.call(interval_array, c(length(rows), lapply(draws, row_quantiles, tail)))
   fit$limits[rows, , ] <- allow_zero(limits, observed, tail)
+  fit$posterior <- function(row) {
+    vapply(draws, function(values) values[match(row, rows), ], draws$mean[1, ])
+  }
   fit$draws <- function() {
     all_draws <- draws_array(nrow(cells))
     all_draws[, rows, ] <- unlist(lapply(draws, t), use.names = FALSE)
@@ -47,13 +51,13 @@ pooled_fit <- function(cells, labels, level, prior = pooled_prior) {
     cell = rows,
     pooled_checks(pool, posterior, terms, centre, prior),
     rhat = pmax(run$rhat[log_sds, 1], run$rhat[log_sds, 2]),
-    ess = pmin(run$ess[log_sds, 1], run$ess[log_sds, 2])
+    lapply(run[c("ess", "ess_tail")], function(ess) pmin(ess[log_sds, 1], ess[log_sds, 2]))
   )[order(rows), ]
   fit$tables <- list(
     pooled_cells = checks,
     pooled_parameters = pooled_parameters(posterior, models, centre, run, level)
   )
-  fit$notes[rows] <- if (all(has_converged(run$rhat, run$ess))) {
+  fit$notes[rows] <- if (all(has_converged(run))) {
     NA
   } else {
     "the sampler did not converge"
@@ -90,34 +94,23 @@ row_quantiles <- function(draws, tail) {
   t(apply(draws, 1, quantile, c(0.5, tail, 1 - tail), names = FALSE))
 }
 
-has_converged <- function(rhat, ess) rhat < 1.01 & ess >= 400
+has_converged <- function(chains) chains$rhat < 1.01 & chains$ess >= 400 & chains$ess_tail >= 400
 
-# Lengthens the chains, thinning to the same number of draws, until they have converged.
-run_to_convergence <- function(sampler, cells, thinnings = c(2, 3, 4, 5, 6, 8, 12, 16)) {
-  diagnose <- function(measure, rows = TRUE) {
-    suppressWarnings(apply(draws[,, rows, , drop = FALSE], 3:4, measure))
-  }
-  draws <- sampler(draws_per_chain, thinnings[1])
+# Lengthens the walks, thinning to the same number of draws, until they have converged. Each stored
+# chain is several walks end to end.
+run_to_convergence <- function(sampler, thinnings = c(2, 3, 4, 5, 6, 8, 12, 16, 24, 32)) {
+  kept <- chains * draws_per_chain / walks
+  draws <- sampler(kept, thinnings[1])
   for (round in seq_along(thinnings)) {
     if (round > 1) {
-      old <- seq_len(round(draws_per_chain * thinnings[round - 1] / thinnings[round]))
-      draws[old, , , ] <- draws[round(old * draws_per_chain / length(old)), , , ]
-      draws[-old, , , ] <- sampler(draws_per_chain - length(old), thinnings[round])
+      old <- seq_len(round(kept * thinnings[round - 1] / thinnings[round]))
+      draws[old, , , ] <- draws[round(old * kept / length(old)), , , ]
+      draws[-old, , , ] <- sampler(kept - length(old), thinnings[round])
     }
-    # The regression's parameters are few and the slowest to mix, so they are checked first.
-    if (
-      round == length(thinnings) ||
-        all(has_converged(diagnose(posterior::rhat, -seq_len(cells)), Inf))
-    ) {
-      run <- list(
-        draws = draws,
-        rhat = diagnose(posterior::rhat),
-        ess = diagnose(posterior::ess_bulk)
-      )
-      if (all(has_converged(run$rhat, run$ess))) break
-    }
+    run <- lapply(chain_diagnostics(matrix(draws, kept * walks)), matrix, ncol = 2)
+    if (all(has_converged(run))) break
   }
-  run
+  c(run, list(draws = draws))
 }
 
 # For each component, its parameters by name, each as a matrix with a column for each draw.
@@ -154,8 +147,7 @@ pooled_parameters <- function(posterior, models, centre, run, level) {
       lower = limits[, 2],
       upper = limits[, 3],
       level = level,
-      rhat = run$rhat[positions, component],
-      ess = run$ess[positions, component]
+      lapply(run[c("rhat", "ess", "ess_tail")], function(figure) figure[positions, component])
     )
   }))
 }

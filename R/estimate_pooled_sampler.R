@@ -3,8 +3,11 @@
 #   log SD = intercept + slope x + model effect + cell_scale e,   e ~ t(3),
 #   model effect ~ normal(0, model_scale),
 #
-# where x is the centred log amount. Chains are matrix columns. Centred Gibbs steps mix well when
+# where x is the centred log amount. Walks are matrix columns. Centred Gibbs steps mix well when
 # cells are informative and non-centred Metropolis steps when they are not, so both are run.
+
+# R spends most of a step on overhead, so sixteen walks cost less than twice as much as four.
+walks <- 16
 
 pooled_prior <- list(intercept = 2, slope = 1, model_scale = 1, cell_scale = 0.5)
 
@@ -28,15 +31,15 @@ regression_terms <- function(model, x) {
 # The state of one SD's regression. `log_sd` is measured from the centre of the intercept's prior.
 new_component <- function(start, terms, prior) {
   state <- new.env()
-  state$log_sd <- start + matrix(rnorm(length(start) * chains, sd = 0.5), ncol = chains)
+  state$log_sd <- start + matrix(rnorm(length(start) * walks, sd = 0.5), ncol = walks)
   state$deviation <- state$log_sd
-  state$value <- lapply(terms, function(term) matrix(0, ncol(term$member), chains))
+  state$value <- lapply(terms, function(term) matrix(0, ncol(term$member), walks))
   state$sd <- list(intercept = prior$intercept, slope = prior$slope)
-  state$model_scale <- prior$model_scale * runif(chains, 0.2, 1)
-  state$cell_scale <- prior$cell_scale * runif(chains, 0.2, 1)
+  state$model_scale <- prior$model_scale * runif(walks, 0.2, 1)
+  state$cell_scale <- prior$cell_scale * runif(walks, 0.2, 1)
   state$step <- c(
     lapply(state$value, `+`, 0.3),
-    list(cells = 0 * state$log_sd + 0.5, model_scale = rep(1, chains), cell_scale = rep(1, chains))
+    list(cells = 0 * state$log_sd + 0.5, model_scale = rep(1, walks), cell_scale = rep(1, walks))
   )
   state
 }
@@ -76,7 +79,7 @@ adapt_step <- function(state, name, accepted, onward = accepted) {
 
 move_cells <- function(state) {
   count <- length(state$log_sd)
-  scale <- by_column(state$cell_scale, count / chains)
+  scale <- by_column(state$cell_scale, count / walks)
   change <- scale * rt(count, 3) - state$deviation
   deviation <- state$deviation + change * metropolis(state, change, 0)
   change <- proposal_step(state, "cells")
@@ -88,8 +91,8 @@ move_cells <- function(state) {
 
 # A scale given the sum of `count` squared normal values, under a half-normal prior.
 draw_scale <- function(current, squares, count, prior) {
-  proposed <- sqrt(squares / rchisq(chains, count - 1))
-  accepted <- (current^2 - proposed^2) / (2 * prior^2) > log(runif(chains))
+  proposed <- sqrt(squares / rchisq(walks, count - 1))
+  accepted <- (current^2 - proposed^2) / (2 * prior^2) > log(runif(walks))
   current + (proposed - current) * accepted
 }
 
@@ -110,7 +113,7 @@ centred_moves <- function(state, terms, prior) {
     deviation <- deviation - terms[[name]]$design %*% change
   }
   state$deviation <- deviation
-  squares <- .colSums(mixing * deviation^2, cells, chains)
+  squares <- .colSums(mixing * deviation^2, cells, walks)
   state$cell_scale <- draw_scale(state$cell_scale, squares, cells, prior$cell_scale)
   if (!is.null(terms$model)) {
     recentre_models(state, prior)
@@ -123,13 +126,13 @@ recentre_models <- function(state, prior) {
   effects <- state$value$model
   models <- nrow(effects)
   total <- models / state$model_scale^2 + 1 / prior$intercept^2
-  pull <- .colSums(effects, models, chains) /
+  pull <- .colSums(effects, models, walks) /
     state$model_scale^2 -
     state$value$intercept / prior$intercept^2
-  change <- pull / total + rnorm(chains) / sqrt(total)
+  change <- pull / total + rnorm(walks) / sqrt(total)
   state$value$intercept <- state$value$intercept + change
   state$value$model <- effects <- effects - by_column(change, models)
-  squares <- .colSums(effects^2, models, chains)
+  squares <- .colSums(effects^2, models, walks)
   state$model_scale <- draw_scale(state$model_scale, squares, models, prior$model_scale)
 }
 
@@ -167,7 +170,7 @@ scale_move <- function(state, name, scaled, terms, prior) {
   factor
 }
 
-# Returns a function that runs the chains on and gives an array of kept iterations x chains x
+# Returns a function that runs the walks on and gives an array of kept iterations x walks x
 # (log SDs, coefficients, scales) x (training, data). `centre` holds the intercepts' prior means.
 pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
   start <- rough_log_sds(cells)
@@ -198,7 +201,7 @@ pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
       state$cell_scale
     )
   }
-  for (iteration in 1:200) {
+  for (iteration in 1:150) {
     iterate(tuning = 1 / sqrt(iteration))
   }
   function(kept, thin) {
@@ -208,7 +211,7 @@ pooled_sampler <- function(cells, terms, centre, prior = pooled_prior) {
       }
       c(snapshot(train, centre$train), snapshot(data, centre$data))
     })
-    dim(snapshots) <- c(nrow(snapshots) / (2 * chains), chains, 2, kept)
+    dim(snapshots) <- c(nrow(snapshots) / (2 * walks), walks, 2, kept)
     aperm(snapshots, c(4, 2, 1, 3))
   }
 }

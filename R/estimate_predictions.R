@@ -1,5 +1,6 @@
-# Where one more run, with a new sample and a new seed, should fall: Satterthwaite's t interval.
-predictions_table <- function(cells, level) {
+# Where one more run, with a new sample and a new seed, should fall: Satterthwaite's t interval,
+# reshaped where the noise is not normal.
+predictions_table <- function(cells, level, shape = NULL) {
   scatter <- unsplit_scatter(cells)
   # With crossed seeds, the mean's own error gains seed_in_mean var_seed.
   seeds <- training_parts(
@@ -20,6 +21,12 @@ predictions_table <- function(cells, level) {
     satterthwaite_df(parts),
     (1 - level) / 2
   )
+  sd <- run_sds(cells)
+  for (cell in which(shape$evidence > 0)) {
+    deviation <- limits[cell, ] - cells$mean[cell]
+    p <- (1 + c(0, -level, level)) / 2
+    limits[cell, ] <- cells$mean[cell] + next_run(shape, cell, deviation, p, sd[cell])
+  }
   note <- replace(kind_notes[cells$kind], cells$kind %in% c("unrepeated", "tied"), NA)
   note[cells$kind == "fixed"] <- "for another run on the same data"
   note <- add_note(

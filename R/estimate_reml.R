@@ -1,5 +1,6 @@
 reml_estimator <- list(
   cellwise = TRUE,
+  uncut = TRUE,
   fit = function(input) {
     cells <- input$sums$cells
     limits <- limits_by_kind(cells, input$tail, reml_estimates, function(rows) {

@@ -29,32 +29,34 @@ method_rows <- function(fit, method, input) {
   if (!is.null(fit$notes)) {
     note <- add_note(note, !logical(length(note)), by_row(fit$notes))
   }
-  robust <- if (is.null(fit$robust)) FALSE else fit$robust
   note <- add_note(
     note,
-    by_row(input$tails$heavy_tails & !robust) & !is.na(table$lower),
-    by_row(ifelse(
-      input$tails$widened,
-      "heavy tails: may be too narrow, see the moment interval",
-      "heavy tails: may be too narrow, with too few independent samples for a bootstrap"
-    ))
+    by_row(input$shape$widened) & table$upper > table$lower,
+    if (is.null(fit$widened)) {
+      "heavy tails: may be too narrow"
+    } else {
+      ifelse(by_row(fit$widened), "widened for heavy tails", NA)
+    }
   )
   table_of(table, method = method, note = note)
 }
 
-# What the report quotes and draws. The mean is the one that contrasts compare; variances are
-# posterior medians, which are never negative; widened intervals replace those that tails break.
-headline_table <- function(limits, tails, level) {
-  headline <- limits$bayes
-  headline[, "mean", ] <- limits$moment[, "mean", ]
-  headline[tails$widened, , -1] <- limits$moment[tails$widened, , -1]
-  table <- limits_table(headline, level)
-  table$widened <- tails$widened[table$cell] & !is.na(table$lower)
-  table
+# What the report quotes and draws. The mean is the one that contrasts compare, and variances are
+# posterior medians, which are never negative.
+headline_table <- function(fits, level) {
+  limits <- fits$bayes$limits
+  widened <- fits$bayes$widened
+  for (quantity in quantities) {
+    fit <- fits[[quoted_methods[[quantity]]]]
+    limits[, quantity, ] <- fit$limits[, quantity, ]
+    widened[, quantity] <- fit$widened[, quantity]
+  }
+  table <- limits_table(limits, level)
+  table_of(table, widened = c(t(widened)) & !is.na(table$lower), method = quoted_methods)
 }
 
 # Where the choice between the moment and the Bayesian interval would change what one reports.
-disagreement_table <- function(limits, tails, level) {
+disagreement_table <- function(limits, level) {
   moment <- limits_table(limits$moment, level)
   bayes <- limits_table(limits$bayes, level)
   estimate <- ifelse(moment$quantity == "mean", moment$estimate, pmax(0, moment$estimate))
@@ -63,8 +65,6 @@ disagreement_table <- function(limits, tails, level) {
   reason <- rep(NA_character_, nrow(moment))
   reason[which(widths < 1 / 2)] <- "bayes is over twice as wide"
   reason[which(widths > 2)] <- "moment is over twice as wide"
-  reason[which(widths > 2 & tails$widened[moment$cell])] <-
-    "heavy tails widen the moment interval"
   reason[which(outside(estimate, bayes) | outside(bayes$estimate, moment))] <-
     "one interval misses the other estimate"
   variance <- moment$quantity != "mean"

@@ -25,6 +25,9 @@ view_findings <- function(tables, pairs, view) {
       test_variance_sentence(ranks$cell[1], tables$headline, view)
     ),
     scatter = variance[-1],
+    collapse = collapse_sentence(tables$checks, view),
+    stability = stability_sentence(tables$sd_ratios, ranks, view),
+    prior = prior_sentence(tables$prior_changes, view),
     named = named_sentences(tables$named_contrasts, view),
     target = target_sentence(tables$targets, view),
     next_run = next_run_sentence(tables$predictions[ranks$cell[1], ], view),
@@ -32,6 +35,7 @@ view_findings <- function(tables, pairs, view) {
     effects = effects_sentence(tables$effects, view),
     efficiency = c(gains_sentence(tables$gains, view), crossings_sentence(tables$crossings, view)),
     disagreement = disagreement_sentence(tables$disagreements, view),
+    advice = advice_sentence(tables$advice, view),
     pooled = pooled_sentence(tables$pooled_cells, tables$pooled_parameters, view)
   ))
 }
@@ -49,11 +53,11 @@ opening <- function(amount, column, rest, named = FALSE) {
 
 mean_text <- function(cell, headline, view) {
   row <- headline[headline$cell == cell & headline$quantity == "mean", ]
-  text <- with_interval(row, prefix = if (row$widened) "widened for heavy tails: ")
+  text <- with_interval(row)
   if (is.null(view$scale)) {
     return(text)
   }
-  original <- with_interval(row, function(value) off_scale(value, view$scale))
+  original <- with_interval(row, function(value) off_scale(value, view$scale, view$range))
   glue("{text}, or {original} as {view$metric}")
 }
 

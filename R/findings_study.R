@@ -19,17 +19,17 @@ study_findings <- function(tables, tidy, opened) {
       absent_sentences(tidy$runs, groups),
       skipped_sentences(opened$skipped, groups),
       kind_sentences(tables$design),
+      range_sentence(opened$views),
       pool_sentence(opened$views)
     ),
     caution = c(
       tidy$notes,
       opened$notes,
       lost_sentence(tables$design),
-      tails_sentence(tables$checks),
+      shape_sentences(tables$checks, opened$views),
       outlier_sentence(tables$outliers),
       seed_sentence(tables$checks[!tables$design$crossed, ], groups),
       seed_cautions(opened$views),
-      bounds_sentence(tables$predictions, opened$views),
       spelling_sentence(tidy$runs$model),
       convergence_sentence(tables)
     )
@@ -243,18 +243,6 @@ lost_sentence <- function(design) {
   }
 }
 
-tails_sentence <- function(checks) {
-  tested <- sum(!is.na(checks$kurtosis_limit))
-  if (any(checks$heavy_tails)) {
-    glue(
-      "Residuals have heavy tails in {whole_number(sum(checks$heavy_tails))} of ",
-      "{counted(tested, 'check')} (one for each cell and metric), where chance alone gives ",
-      "5%. Intervals there are widened by a bootstrap, given at least 5 independent samples, or ",
-      "5 runs on fixed data."
-    )
-  }
-}
-
 outlier_sentence <- function(outliers) {
   runs <- length(unique(outliers$row[outliers$kind == "run"]))
   samples <- outliers[outliers$kind == "sample", c("group", "model", "amount", "sample")]
@@ -288,26 +276,6 @@ seed_sentence <- function(checks, groups) {
   }
 }
 
-bounds_sentence <- function(predictions, views) {
-  out_of_range <- Filter(
-    function(view) {
-      rows <- predictions[predictions$group == view$group & predictions$metric == view$metric, ]
-      score <- view$sums$runs$score
-      is.null(view$scale) &&
-        all(score >= 0 & score <= 1) &&
-        any(rows$lower < 0 | rows$upper > 1, na.rm = TRUE)
-    },
-    views
-  )
-  if (length(out_of_range) > 0) {
-    metrics <- unique(vapply(out_of_range, `[[`, "", "metric"))
-    glue(
-      "Scores of {listing(metrics)} lie between 0 and 1, but ",
-      "some intervals pass those bounds. The logit or log scale would respect them."
-    )
-  }
-}
-
 spelling_sentence <- function(models) {
   models <- unique(models)
   folded <- tolower(models)
@@ -324,9 +292,9 @@ convergence_sentence <- function(tables) {
   both <- stack_tables(lapply(
     tables[c("pooled_cells", "pooled_parameters")],
     `[`,
-    c("metric", "rhat", "ess")
+    c("metric", "rhat", "ess", "ess_tail")
   ))
-  failed <- unique(both$metric[!has_converged(both$rhat, both$ess)])
+  failed <- unique(both$metric[!has_converged(both)])
   if (length(failed) > 0) {
     glue("The pooled model did not converge for {listing(failed)}. No other result depends on it.")
   }

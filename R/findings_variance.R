@@ -82,8 +82,11 @@ pooled_sentence <- function(cells, parameters, view) {
   if (is.null(cells)) {
     return(NULL)
   }
-  rhat <- max(cells$rhat, parameters$rhat)
-  ess <- min(cells$ess, parameters$ess)
+  chains <- list(
+    rhat = max(cells$rhat, parameters$rhat),
+    ess = min(cells$ess, parameters$ess),
+    ess_tail = min(cells$ess_tail, parameters$ess_tail)
+  )
   slope <- parameters[parameters$parameter == "slope", ]
   doubling <- each_row(slope, function(row) with_interval(row, function(slope) 2^slope))
   apart <- if (any(view$sums$cells$crossed)) ", seed effects apart,"
@@ -107,7 +110,10 @@ pooled_sentence <- function(cells, parameters, view) {
       "Squaring the prior moves no cell by more than {sprintf('%.2f', max(cells$prior_shift))} ",
       "posterior SDs. The sampler "
     ),
-    if (has_converged(rhat, ess)) "converged" else "did not converge",
-    glue(" (R-hat {sprintf('%.3f', floor(1000 * rhat) / 1000)}, ESS {whole_number(floor(ess))}).")
+    if (has_converged(chains)) "converged" else "did not converge",
+    glue(
+      " (R-hat {sprintf('%.3f', floor(1000 * chains$rhat) / 1000)}, bulk ESS ",
+      "{whole_number(floor(chains$ess))}, tail ESS {whole_number(floor(chains$ess_tail))})."
+    )
   )
 }

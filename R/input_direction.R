@@ -35,9 +35,8 @@ name_words <- function(name) {
   words[nzchar(words)]
 }
 
-# 1 where the name says that higher is better, -1 where lower, and NA where it does not say.
-direction_in_name <- function(name) {
-  known <- direction_words
+# Those words, with each phrase that means one thing as one.
+rewritten_words <- function(name) {
   text <- paste(name_words(gsub("@", " at ", sub("^1 ?- ?", "inverse ", name))), collapse = " ")
   rewritten <- c(
     `\\bfp ?(4|8|16|32|64)\\b` = "",
@@ -50,7 +49,14 @@ direction_in_name <- function(name) {
   for (pattern in names(rewritten)) {
     text <- gsub(pattern, rewritten[[pattern]], text)
   }
-  words <- strsplit(text, " +")[[1]]
+  strsplit(text, " +")[[1]]
+}
+
+# 1 where the name says that higher is better, -1 where lower, and NA where it does not say.
+direction_in_name <- function(name) {
+  known <- direction_words
+  words <- rewritten_words(name)
+  text <- paste(words, collapse = " ")
   numbered <- !words %in% unlist(known)
   words[numbered] <- sub("[0-9]+$", "", words[numbered])
   condition <- cumsum(words %in% known$conditions) > 0

@@ -1,7 +1,7 @@
 repeat_names <- c("shared_samples", "shared_inits", "test_share")
 
 # Reads the table and the settings that analyze(), plan() and coverage() have in common.
-open_study <- function(runs, metrics, roles, scale, level, seed, repeats) {
+open_study <- function(runs, metrics, roles, scale, level, seed, repeats, range = NULL) {
   settings <- list(
     level = check_level(level),
     seed = check_seed(seed),
@@ -13,6 +13,8 @@ open_study <- function(runs, metrics, roles, scale, level, seed, repeats) {
   settings$scale <- per_metric(scale, "scale", names(tidy$scores), function(value, name) {
     check_choice(value, name, c("logit", "log"))
   })
+  given <- per_metric(range, "range", names(tidy$scores), check_range)
+  settings$range <- ranges_of(tidy, given, settings$scale)
   list(tidy = tidy, settings = settings)
 }
 
@@ -21,12 +23,12 @@ check_targets <- function(settings, tidy) {
     if (!is.numeric(tidy$amounts) || length(tidy$amounts) < 2) {
       refuse("`target` needs runs at two or more numeric amounts.")
     }
-    if (
-      !is.finite(suppressWarnings(on_scale(settings$target[[metric]], settings$scale[[metric]])))
-    ) {
+    target <- settings$target[[metric]]
+    scaled <- suppressWarnings(on_scale(target, settings$scale[[metric]], settings$range[[metric]]))
+    if (!is.finite(scaled)) {
       refuse(glue(
         "`target` for {quoted(metric)} must be a score inside the range of the ",
-        "{settings$scale[[metric]]} scale; got {shown(settings$target[[metric]])}"
+        "{settings$scale[[metric]]} scale; got {shown(target)}"
       ))
     }
   }

@@ -54,10 +54,10 @@ analysis_names <- function(table, result) {
 front_page <- function(result) {
   findings <- result$findings
   text_of <- function(topic) I(findings$text[findings$topic == topic])
-  topics <- c("winner", "single_run", "variance", "target", "answer")
+  topics <- c("winner", "single_run", "variance", "target", "prior", "answer")
   # With many analyses, the details wait for their own sections.
   if (NROW(result[["analyses"]]) <= 6) {
-    topics <- c(topics, "scatter")
+    topics <- c(topics, "scatter", "collapse")
   }
   if (sum(findings$topic == "named") <= 6) {
     topics <- c(topics, "named")

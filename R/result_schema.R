@@ -30,7 +30,7 @@ result_schema <- local({
   test <- c(test = "character")
   verdict <- c(verdict = "character")
   target <- c(target = "double")
-  convergence <- c(rhat = "double", ess = "double")
+  convergence <- c(rhat = "double", ess = "double", ess_tail = "double")
   note <- c(note = "character")
   finding <- c(topic = "character", text = "character")
   samples <- c(samples = "integer")
@@ -55,7 +55,7 @@ result_schema <- local({
   list(
     analysis = list(
       estimates = c(cell, quantity, method, interval, note),
-      headline = c(cell, quantity, interval, widened = "logical"),
+      headline = c(cell, quantity, interval, widened = "logical", method),
       design = c(
         cell,
         samples,
@@ -82,6 +82,7 @@ result_schema <- local({
         p_better = "double",
         p_equivalent
       ),
+      sd_ratios = c(view, amount, model, versus = "character", quantity, interval),
       named_contrasts = c(
         view,
         contrast = "character",
@@ -110,9 +111,9 @@ result_schema <- local({
       crossings = c(view, model, overtakes = "character", interval, note),
       checks = c(
         cell,
-        kurtosis = "double",
-        kurtosis_limit = "double",
-        heavy_tails = "logical",
+        widened = "logical",
+        collapsed = "integer",
+        collapsed_share = "double",
         p_seed_effect = "double",
         var_seed
       ),
@@ -129,6 +130,22 @@ result_schema <- local({
       ),
       without_outliers = c(cell, quantity, with_all = "double", interval),
       disagreements = c(cell, quantity, reason = "character"),
+      advice = c(
+        view,
+        quantity,
+        method,
+        quote = "logical",
+        coverage = "double",
+        simulated = "character"
+      ),
+      prior_changes = c(
+        cell,
+        quantity,
+        interval,
+        default_estimate = "double",
+        default_lower = "double",
+        default_upper = "double"
+      ),
       pooled_cells = c(
         cell,
         p_within = "double",
@@ -189,7 +206,9 @@ result_schema <- local({
         lower_is_better = "logical",
         focus = "amount",
         margin = "double",
-        target
+        target,
+        least_score = "double",
+        greatest_score = "double"
       ),
       findings = c(view, finding)
     ),

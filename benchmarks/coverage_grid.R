@@ -46,13 +46,4 @@ cat(
   "\n"
 )
 
-cat("\n12 x 4 with 5% of runs collapsed: the range over data shares\n")
-heavy <- measure(
-  data.frame(samples = 12, inits = 4, data_share = c(0.1, 0.5, 0.9)),
-  replicates = 2000,
-  noise = "collapse"
-)
-ranges <- tapply(heavy$coverage, heavy[c("quantity", "method")], span)
-markdown(data.frame(quantity = rownames(ranges), ranges))
-
 stopifnot(min(found$coverage[found$method != "reml"]) >= 0.87)

@@ -25,13 +25,12 @@ scenarios <- list(
       var_train <- var_train * exp(2 * rnorm(25))
       var_data <- var_data * exp(2 * rnorm(25))
     })
-  },
-  "5% of runs collapse" = function(design) c(design, noise = "collapse")
+  }
 )
 
 one_table <- function(scenario) {
   design <- scenario(reference_design())
-  cells <- simulate_design(design, 1, noise = c(design$noise, "normal")[1])$cells
+  cells <- simulate_design(design, 1)$cells
   fit <- pooled_fit(cells, design$labels, 0.9)
   truth <- true_values(design)
   error <- function(limits) {

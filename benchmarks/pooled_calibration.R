@@ -32,17 +32,20 @@ one_fit <- function() {
     var_data = exp(2 * truth$data$log_sd)
   )
   cells <- cell_rows(simulate_design(design, 1)$cells, 1:9)
-  posterior <- unpack_pooled(pooled_sampler(cells, terms, list(train = 0, data = 0))(25, 25), terms)
+  posterior <- unpack_pooled(pooled_sampler(cells, terms, list(train = 0, data = 0))(7, 25), terms)
   unlist(Map(
     function(draws, values) {
-      Map(function(draw, value) sum(draw[1, -1] < value[1]), draws, values[names(draws)])
+      Map(function(draw, value) sum(draw[1, 1:99] < value[1]), draws, values[names(draws)])
     },
     posterior,
     truth
   ))
 }
 
-ranks <- do.call(rbind, map_in_parallel(1:500, function(fit) seeded(9000 + fit, one_fit())))
+ranks <- do.call(
+  rbind,
+  map_in_parallel(1:300, function(fit) remembered(fit, seeded(9000 + fit, one_fit())))
+)
 p <- apply(ranks, 2, function(rank) chisq.test(tabulate(rank %/% 10 + 1, 10))$p.value)
 markdown(data.frame(parameter = names(p), p_uniform = p))
 stopifnot(min(p) > 0.01 / length(p))

@@ -30,7 +30,9 @@ analyze(
   test_share = NULL,
   higher_is_better = NULL,
   item = NULL,
-  weight = NULL
+  weight = NULL,
+  range = NULL,
+  prior = NULL
 )
 }
 \arguments{
@@ -86,6 +88,15 @@ of folds, and 0 makes them independent samples.}
 Results then hold for new items. With \code{average_over}, an item is a cluster of rows.}
 
 \item{weight}{Name of the column of the items' weights, for all metrics or named by metric.}
+
+\item{range}{The least and the greatest possible score, such as \code{c(0, 1)} or \code{c(0, Inf)}, for all
+metrics or in a list named by metric. The default is guessed from the name and the scores.}
+
+\item{prior}{Your prior for the two SDs in \code{bayes}, on the scale of the analysis, for all metrics
+or in a list named by metric. It is text such as
+\code{"train ~ half-normal(0.01); data ~ half-t(3, 0.02)"}, where \verb{log-normal(median, log SD)} is
+the third family, or a vectorised function of the training and data SDs that gives their log
+density.}
 }
 \value{
 A \code{varsplit_analysis}: a list of data frames, among them \code{estimates}, \code{design},

@@ -18,12 +18,13 @@ test_that("heavy tails widen the interval that page one quotes", {
   runs <- simulated_runs()
   runs$y[c(1, 20)] <- -15
   fit <- quick(runs)
-  widened <- limits_of(fit, "var_train", "moment")
-  expect_gt(widened[3], 36 * widened[1] / qchisq(0.05, 36) * 1.2)
+  normal <- 36 * limits_of(fit, "var_train", "moment")[1] / qchisq(0.05, 36)
+  widened <- limits_of(fit, "var_train", "bayes")
+  expect_gt(min(widened[3], limits_of(fit, "var_train", "moment")[3]), 1.2 * normal)
   quoted <- fit$headline[fit$headline$quantity == "var_train", ]
   expect_identical(c(quoted$lower, quoted$upper), widened[2:3])
   expect_match(said(fit, "scatter"), "widened for heavy tails")
-  expect_match(fit$estimates$note[fit$estimates$method == "bayes"], "may be too narrow")
+  expect_match(fit$estimates$note[fit$estimates$method == "reml"], "may be too narrow")
 })
 
 test_that("a poor sample is an outlying sample, not four outlying runs", {
@@ -53,12 +54,6 @@ test_that("a seed effect that repeats across samples is the two-way F test, and 
     log(anova(lm(y ~ factor(sample) + factor(init), runs))[2, "Pr(>F)"])
   )
   expect_match(said(fit, "caution"), "Initialisation labels repeat")
-})
-
-test_that("intervals that pass the bounds of a proportion are pointed out", {
-  runs <- data.frame(init = 1:6, y = c(0.999, 0.99, 0.95, 1, 0.97, 0.998))
-  expect_match(said(quick(runs), "caution"), "between 0 and 1.*logit")
-  expect_no_match(said(quick(runs, scale = "logit"), "caution"), "between 0 and 1")
 })
 
 test_that("the audit names baselines, absent models and whether samples are shared", {

@@ -38,17 +38,9 @@ test_that("with collapsed runs normal theory fails, and the widened interval rec
     replicates = 400
   )
   found <- result$coverage[result$coverage$quantity == "var_train", ]
-  expect_lt(found$coverage[found$method == "bayes"], 0.6)
-  expect_gt(found$coverage[found$method == "moment"], 0.83)
-  expect_match(said(result, "answer"), "by bayes [^.]*\\.[^;]*fall short for [a-z_, ]*var_train")
-})
-
-test_that("the kurtosis test flags 5% of normal cells, whatever their layout", {
-  withr::local_seed(31)
-  for (layout in list(c(12, 4), c(20, 2), c(150, 4), c(300, 3))) {
-    design <- described_design(layout[1], layout[2], 0.5)
-    expect_lt(abs(mean(tail_check(simulate_design(design, 1500))$heavy_tails) - 0.05), 0.018)
-  }
+  expect_lt(found$coverage[found$method == "reml"], 0.6)
+  expect_gt(min(found$coverage[found$method != "reml"]), 0.83)
+  expect_match(said(result, "answer"), "by reml [^.]*\\.[^;]*fall short for [a-z_, ]*var_train")
 })
 
 test_that("cells that lose too many runs to split are left out and counted", {

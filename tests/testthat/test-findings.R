@@ -67,7 +67,8 @@ test_that("every number in the findings comes from the result tables", {
   )
   slopes <- fit$pooled_parameters[fit$pooled_parameters$parameter == "slope", ]
   checks <- c(fit$pooled_cells$p_within, fit$pooled_cells$p_between)
-  both <- rbind(fit$pooled_cells[c("rhat", "ess")], fit$pooled_parameters[c("rhat", "ess")])
+  figures <- c("rhat", "ess", "ess_tail")
+  both <- rbind(fit$pooled_cells[figures], fit$pooled_parameters[figures])
   expect_numbers(
     said(fit, "pooled"),
     c(
@@ -79,17 +80,17 @@ test_that("every number in the findings comes from the result tables", {
       50,
       max(fit$pooled_cells$prior_shift),
       floor(1000 * max(both$rhat)) / 1000,
-      floor(min(both$ess))
+      floor(min(both$ess)),
+      floor(min(both$ess_tail))
     )
   )
-  expect_numbers(said(fit, "caution"), c(sum(fit$checks$heavy_tails), 27, 5, 5, 5))
 })
 
 test_that("cells where the methods disagree are named", {
   withr::local_seed(121)
   runs <- simulated_runs(c(A = 0, B = 0))
-  runs$y[50] <- -40
-  fit <- quick(runs)
+  runs$y <- runs$y * ifelse(runs$model == "B", 100, 1)
+  fit <- quick(runs, prior = "train ~ log-normal(1, 0.2)")
   expect_identical(unique(fit$disagreements$model), "B")
   expect_match(said(fit, "disagreement"), "1 of 2 cells: B at amount 1\\.")
 })

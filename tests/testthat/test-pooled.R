@@ -11,7 +11,7 @@ test_that("with no data, the sampler returns its priors", {
   cells$msw <- cells$between <- rep(1, 6)
   terms <- regression_terms(rep(1:3, 2), rep(c(-1, 1), each = 3))
   draws <- unpack_pooled(
-    pooled_sampler(cells, terms, list(train = 0, data = 0))(1000, 4),
+    pooled_sampler(cells, terms, list(train = 0, data = 0))(250, 4),
     terms
   )$data
   deviation <- draws$log_sd[1, ] - draws$intercept + draws$slope - draws$model[1, ]
@@ -50,7 +50,8 @@ test_that("pooling converges, finds the trend, and narrows the intervals", {
     "ess_bulk"
   )
   expect_lt(max(summary$rhat), 1.015)
-  expect_gte(min(fit$pooled_cells$ess, fit$pooled_parameters$ess), 400)
+  sizes <- c("ess", "ess_tail")
+  expect_gte(min(fit$pooled_cells[sizes], fit$pooled_parameters[sizes]), 400)
   expect_false(any(fit$pooled_cells$conflict))
 })
 
@@ -76,10 +77,10 @@ test_that("too few cells, or chains that do not converge, are said so", {
   expect_match(fit$estimates$note[fit$estimates$method == "bayes_pooled"], "too few cells")
   expect_refusal(as_draws_df(fit, method = "bayes_pooled"), "no bayes_pooled draws")
   local_mocked_bindings(
-    has_converged = function(rhat, ess) rhat < 0,
+    has_converged = function(chains) chains$rhat < 0,
     run_to_convergence = local({
       original <- run_to_convergence
-      function(sampler, cells) original(sampler, cells, thinnings = 1)
+      function(sampler) original(sampler, thinnings = 1)
     })
   )
   expect_match(said(analyze(alike(), "y"), "caution"), "did not converge for y")

@@ -108,7 +108,7 @@ test_that("the logit and log scales take scores on their bounds, and refuse thos
   logged <- quick(runs, scale = c(y = "log"))
   expect_equal(limits_of(logged, "mean", "moment")[1], mean(log(c(0.1, 0.2, 0.9, 1))))
   expect_match(said(logged, "caution"), "1 score of y at 0 moved inward by 0.1")
-  expect_refusal(quick(transform(runs, y = 100 * y), scale = "logit"), "20 in row 2.*Divide")
+  expect_refusal(quick(transform(runs, y = 1000 * y), scale = "logit"), "200 in row 2.*percentages")
 })
 
 test_that("arguments are checked by name, with the value received", {

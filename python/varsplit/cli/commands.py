@@ -46,7 +46,8 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
     R.start()
     if out is not None and not no_pdf:
         DRAWING.start()
-    for name, parse in {"scale": str, "weight": str, "margin": float, "target": float}.items():
+    parsers = {"scale": str, "weight": str, "range": str, "margin": float, "target": float}
+    for name, parse in parsers.items():
         if isinstance(arguments.get(name), list):
             arguments[name] = o.per_metric(arguments[name], name, parse)
     if verb != "paired":
@@ -114,10 +115,22 @@ def analyze(
     higher_is_better: o.Higher = None,
     item: o.Item = None,
     weight: o.Weight = None,
+    range: Annotated[
+        list[str] | None,
+        Option(help="The possible scores, such as 0,1 or 0,inf.", metavar="[COL=]LOW,HIGH"),
+    ] = None,
+    prior: Annotated[
+        list[str] | None,
+        Option(
+            help='Your prior for the SDs: "train ~ half-normal(0.01); data ~ half-t(3, 0.02)".',
+            metavar="[COL=]PRIOR",
+        ),
+    ] = None,
 ) -> None:
     """Turn a table of runs into estimates, comparisons and a PDF."""
     arguments = dict(locals())
     arguments["contrasts"] = o.contrasts(arguments.pop("contrast"))
+    arguments["prior"] = o.prior(prior)
     _run("analyze", arguments)
 
 

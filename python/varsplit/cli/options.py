@@ -80,6 +80,21 @@ def per_metric[T](
     return parsed.get("", parsed)
 
 
+def prior(values: list[str] | None) -> str | dict[str, str] | None:
+    """Read priors for all metrics or as METRIC=PRIOR, joining those that are given in parts.
+
+    Examples
+    --------
+    >>> prior(["f1=train ~ half-normal(1)", "f1=data ~ half-t(3, 2)"])
+    {'f1': 'train ~ half-normal(1); data ~ half-t(3, 2)'}
+    """
+    parts: dict[str, list[str]] = {}
+    for value in values or []:
+        metric, equals, text = value.rpartition("=")
+        parts.setdefault(metric + equals, []).append(text)
+    return per_metric([lead + "; ".join(texts) for lead, texts in parts.items()], "prior", str)
+
+
 def assignments(values: list[str] | None, name: str) -> dict[str, Any]:
     """Read settings written as KEY=VALUE, where a value is as in TOML or else a word.
 

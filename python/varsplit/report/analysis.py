@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from varsplit.report import comparisons, curves, items, overall, tables
+from varsplit.report import comparisons, curves, items, overall, schools, tables
 from varsplit.report.document import Block, back, bullets, figures, front, heading, paragraph
 from varsplit.report.formula import formula_tables
 from varsplit.report.views import View, split_views
@@ -26,6 +26,8 @@ def blocks(result: Contents) -> Iterator[Block]:
     views = split_views(result)
     level = f"{100 * result.about['settings']['level']:g}%"
     findings = result.findings
+    # Results of version 0.1.0 lack the tables of the noise's shape and the Bayesian contrasts.
+    current = "advice" in result.tables
     yield from front(result, "What the runs show")
 
     # A study with questions of its own gives the evidence for them first.
@@ -64,7 +66,7 @@ def blocks(result: Contents) -> Iterator[Block]:
             + _STACKS * (any(map(curves.has_total, views)) and not any(map(curves.crowded, views))),
         ),
         figures(curves.TOTALS, views, f"Each panel has its own scale. {_STACKS}"),
-        _said(views, "variance", "scatter"),
+        _said(views, "variance", "scatter", "stability"),
     )
     yield from _section(
         "Which model is better",
@@ -97,6 +99,17 @@ def blocks(result: Contents) -> Iterator[Block]:
         ),
         _said(views, "disagreement"),
         tables.disagreements(views),
+        *(
+            [
+                schools.posterior_contrasts(views),
+                _said(views, "prior"),
+                schools.prior_changes(views),
+                _said(views, "advice"),
+                schools.advice(views),
+            ]
+            if current
+            else []
+        ),
     )
     yield from _section("The pooled model", _said(views, "pooled"))
     yield from _section(
@@ -107,7 +120,7 @@ def blocks(result: Contents) -> Iterator[Block]:
             "Studentised residuals, as normal scores. Under the model they follow the line; "
             "ends that bend away from it are heavy tails.",
         ),
-        tables.heavy_tails(views),
+        tables.collapses(views) if current else tables.heavy_tails(views),
         tables.outliers(views),
     )
     yield from _closing(result, leading)

@@ -98,6 +98,10 @@ def against_anchor(view: View) -> pd.DataFrame:
         return contrasts
     leaders = view["ranks"].drop_duplicates("amount")[["amount", "model"]]
     rows = contrasts.merge(leaders, on=["amount", "model"])
+    if "p_better" in rows:
+        rows = rows.assign(
+            bayes_lower=-rows.bayes_upper, bayes_upper=-rows.bayes_lower, p_better=1 - rows.p_better
+        )
     return rows.assign(
         model=rows.versus,
         versus=rows.model,

@@ -20,17 +20,17 @@ QUANTITIES = {
 MOST_ROWS = 30
 
 
-def _gathered(views: Sequence[View], name: str) -> pd.DataFrame:
+def gathered(views: Sequence[View], name: str) -> pd.DataFrame:
     """Give one table of all analyses, with a column of their titles where there are several."""
     return pd.concat([view[name].assign(_title=view.title * (len(views) > 1)) for view in views])
 
 
-def _labels(view: View, rows: pd.DataFrame) -> Columns:
+def label_columns(view: View, rows: pd.DataFrame) -> Columns:
     names = {"_title": "Analysis", "model": "Model", "amount": f"{view.amount_name} "}
     return {title: list(map(label, rows[name])) for name, title in names.items() if name in rows}
 
 
-def _first(rows: pd.DataFrame, file: str) -> tuple[pd.DataFrame, str]:
+def first_rows(rows: pd.DataFrame, file: str) -> tuple[pd.DataFrame, str]:
     more = f" The first {MOST_ROWS} of {len(rows):,} rows; {file}.csv has all."
     return rows[:MOST_ROWS], more * (len(rows) > MOST_ROWS)
 
@@ -91,24 +91,24 @@ def _amounts(view: View, amounts: pd.Series) -> str:
 
 
 def targets(views: Sequence[View]) -> Iterator[Block]:
-    rows = _gathered(views, "targets")
+    rows = gathered(views, "targets")
     columns: Columns = {
         "Target": map(label, rows.target),
         "Reached at": intervals(rows),
         "Note": map(label, rows.note),
     }
     yield from table(
-        _labels(views[0], rows) | columns, "The amount that reaches the target.", left=2
+        label_columns(views[0], rows) | columns, "The amount that reaches the target.", left=2
     )
 
 
 def named_contrasts(views: Sequence[View]) -> Iterator[Block]:
-    rows = _gathered(views, "named_contrasts")
+    rows = gathered(views, "named_contrasts")
     directions = [view.direction for view in views for _ in range(len(view["named_contrasts"]))]
     columns: Columns = {
         "Analysis": rows["_title"],
         "Contrast": rows.contrast,
-        **_labels(views[0], rows[["amount"]]),
+        **label_columns(views[0], rows[["amount"]]),
         "Estimate": intervals(rows),
         "p": map(p_value, rows.p_adjusted),
         "Verdict": rows.verdict,
@@ -119,24 +119,38 @@ def named_contrasts(views: Sequence[View]) -> Iterator[Block]:
 
 
 def disagreements(views: Sequence[View]) -> Iterator[Block]:
-    rows, more = _first(_gathered(views, "disagreements"), "disagreements")
+    rows, more = first_rows(gathered(views, "disagreements"), "disagreements")
     columns: Columns = {"Quantity": rows.quantity.map(QUANTITIES), "Reason": rows.reason}
-    yield from table(_labels(views[0], rows) | columns, f"Where they disagree.{more}", left=4)
+    yield from table(label_columns(views[0], rows) | columns, f"Where they disagree.{more}", left=4)
+
+
+def collapses(views: Sequence[View]) -> Iterator[Block]:
+    rows = gathered(views, "checks").sort_values("collapsed_share", ascending=False, kind="stable")
+    rows, more = first_rows(rows[rows.collapsed > 0], "checks")
+    columns: Columns = {
+        "Collapsed": map(label, rows.collapsed),
+        "Share": map(percent, rows.collapsed_share),
+    }
+    caption = f"Cells with runs over 5 SDs worse than the rest of their sample.{more}"
+    yield from table(label_columns(views[0], rows) | columns, caption, left=3)
 
 
 def heavy_tails(views: Sequence[View]) -> Iterator[Block]:
-    rows = _gathered(views, "checks")
-    rows, more = _first(rows[rows.heavy_tails], "checks")
+    """Give the kurtosis checks that version 0.1.0 stored."""
+    rows = gathered(views, "checks")
+    rows, more = first_rows(rows[rows.heavy_tails], "checks")
     columns: Columns = {
         "Kurtosis": map(number, rows["kurtosis"]),
         "Normal 95% point": map(number, rows.kurtosis_limit),
     }
-    yield from table(_labels(views[0], rows) | columns, f"Cells with heavy tails.{more}", left=3)
+    yield from table(
+        label_columns(views[0], rows) | columns, f"Cells with heavy tails.{more}", left=3
+    )
 
 
 def outliers(views: Sequence[View]) -> Iterator[Block]:
-    rows = _gathered(views, "outliers")
-    rows, more = _first(rows.sort_values("gap_in_sd", key=abs, ascending=False), "outliers")
+    rows = gathered(views, "outliers")
+    rows, more = first_rows(rows.sort_values("gap_in_sd", key=abs, ascending=False), "outliers")
     columns: Columns = {
         "Outlier": rows.kind,
         "Sample": map(label, rows["sample"]),
@@ -147,8 +161,8 @@ def outliers(views: Sequence[View]) -> Iterator[Block]:
         "In SDs": map(number, rows.gap_in_sd),
     }
     caption = "Runs far from the rest of their sample, and samples far from the rest of their cell."
-    yield from table(_labels(views[0], rows) | columns, caption + more, left=3)
-    trimmed = rows[["_title", *CELL]].drop_duplicates().merge(_gathered(views, "without_outliers"))
+    yield from table(label_columns(views[0], rows) | columns, caption + more, left=3)
+    trimmed = rows[["_title", *CELL]].drop_duplicates().merge(gathered(views, "without_outliers"))
     changes: Columns = {
         QUANTITIES[quantity]: [
             f"{number(before, digits)} → {number(after, digits)}" * pd.notna(before)
@@ -158,7 +172,7 @@ def outliers(views: Sequence[View]) -> Iterator[Block]:
         ]
         for quantity, digits in (("mean", 4), ("var_data", 2), ("var_train", 2), ("var_total", 2))
     }
-    cells = _labels(views[0], trimmed[trimmed.quantity == "mean"])
+    cells = label_columns(views[0], trimmed[trimmed.quantity == "mean"])
     yield from table(
         cells | changes, "Those cells' moment estimates, with → without their outliers.", left=3
     )
@@ -171,11 +185,11 @@ def full(view: View, all_methods: bool) -> Iterator[Block]:
     effects = view["effects"][view["effects"].term != "interaction"]
     columns: Columns = {
         "Term": effects.term.str.replace("_", " "),
-        **_labels(view, effects),
+        **label_columns(view, effects),
         "Effect": intervals(effects),
     }
     yield from table(columns, "Main effects, simultaneous within each term.", left=3)
-    crossings, more = _first(view["crossings"][view["crossings"].note.isna()], "crossings")
+    crossings, more = first_rows(view["crossings"][view["crossings"].note.isna()], "crossings")
     columns = {
         "Model": crossings.model,
         "Overtakes": crossings.overtakes,
@@ -187,7 +201,7 @@ def full(view: View, all_methods: bool) -> Iterator[Block]:
 def _quoted_methods(view: View) -> set[str]:
     """Give the methods that the headline takes its estimates from: the first, where some agree."""
     keys = [*CELL, "quantity", "estimate"]
-    return set(view["estimates"].drop_duplicates(keys).merge(view["headline"], on=keys).method)
+    return set(view["estimates"].drop_duplicates(keys).merge(view["headline"][keys]).method)
 
 
 def _estimates(view: View, all_methods: bool) -> Iterator[Block]:
@@ -210,7 +224,7 @@ def _estimates(view: View, all_methods: bool) -> Iterator[Block]:
         " ".join(str(i + 1) for i, note in enumerate(notes) if note in mark) for mark in marks
     ]
     yield from table(
-        {**_labels(view, means[kept]), "Method": means.method[kept], **columns},
+        {**label_columns(view, means[kept]), "Method": means.method[kept], **columns},
         "Estimates.",
         left=3,
         grouped=True,
@@ -254,5 +268,8 @@ def _steps(view: View) -> Iterator[Block]:
         "Interaction effect": beside(view["effects"][view["effects"].term == "interaction"]),
     }
     yield from table(
-        _labels(view, cells) | columns, "Each cell's next run.", left=2, grouped=bool(view.amounts)
+        label_columns(view, cells) | columns,
+        "Each cell's next run.",
+        left=2,
+        grouped=bool(view.amounts),
     )

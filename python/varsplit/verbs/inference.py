@@ -8,6 +8,7 @@ from varsplit.verbs.result import Result
 
 type Names = str | Sequence[str]
 type Scale = str | Mapping[str, str]
+type Range = Sequence[float] | str
 type PerMetric = float | Mapping[str, float]
 
 
@@ -39,6 +40,8 @@ def analyze(
     higher_is_better: Names | None = None,
     item: str | None = None,
     weight: str | Mapping[str, str] | None = None,
+    range: Range | Mapping[str, Range] | None = None,
+    prior: str | Mapping[str, str] | None = None,
 ) -> Result:
     """Compare models, and split their scatter into data and training variance.
 
@@ -94,6 +97,13 @@ def analyze(
         for new items. With `average_over`, an item is a cluster of rows.
     weight : str or mapping, optional
         The column of the items' weights, for all metrics or by metric.
+    range : pair of float, or mapping, optional
+        The least and the greatest possible score, such as ``(0, 1)`` or ``(0, math.inf)``, for all
+        metrics or by metric. The default is guessed from the name and the scores.
+    prior : str or mapping, optional
+        Your prior for the two SDs in ``bayes``, for all metrics or by metric, such as
+        ``"train ~ half-normal(0.01); data ~ half-t(3, 0.02)"``. The third family is
+        ``log-normal(median, log SD)``.
 
     Returns
     -------

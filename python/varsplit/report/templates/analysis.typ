@@ -1,6 +1,6 @@
-*The model* is that of Myren et al. In each cell (one model at one amount), run $i$ on data sample $d$ scores $y_(d i) = mu + epsilon_d^"data" + epsilon_(d i)^"train"$. Both terms are normal and independent, and each cell has its own two variances. The data share is the data variance over their sum.
+*The model* is that of Myren et al. In each cell (one model at one amount), run $i$ on data sample $d$ scores $y_(d i) = mu + epsilon_d^"data" + epsilon_(d i)^"train"$. Both terms are independent and taken at first as normal, and each cell has its own two variances. The data share is the data variance over their sum.
 
-*moment* is the ANOVA estimate, which can be negative. Its intervals are $t$ for the mean, chi-square for the training variance, $F$ for the share, and modified large-sample for the data and total variances (Ting et al. 1990; Burdick and Graybill 1992). Where a cell's residual kurtosis passes its normal 95% point, they are joined with a bootstrap-$t$ over samples.
+*moment* is the ANOVA estimate, which can be negative. Its intervals are $t$ for the mean, chi-square for the training variance, $F$ for the share, and modified large-sample for the data and total variances (Ting et al. 1990; Burdick and Graybill 1992).
 
 *reml* is lme4's fit of each cell: REML estimates with maximum-likelihood profile intervals. These run narrow with few samples.
 
@@ -8,7 +8,7 @@
 
 *bayes_pooled* regresses each cell's two log SDs on model and log amount, with Student-$t$(3) deviations. It is sharper where cells are alike, and can miss a cell that is not.
 
-*The findings and curves* take each mean from moment, and each variance from bayes. Where tails are heavy they take the widened moment interval.
+*The findings and curves* take each mean from moment, and each variance from bayes.
 
 #text(8.5pt)[
   Myren, Parikh, Rael, Flynn, Higdon and Casleton, _Statistical Framework for Deep Learning Model Comparison and Evaluation_. \
