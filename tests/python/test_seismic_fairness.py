@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import varsplit
-from scipy import signal, stats
+from scipy import ndimage, signal, stats
 from seismic_cases import dry_run, run, save_checkpoint, write_data
 from varsplit.seismic.data import splits
 from varsplit.seismic.data.catalogue import read_catalogue, seisbench_files
@@ -45,6 +45,10 @@ def test_a_swell_too_slow_to_imitate_does_not_show_the_traces_ends(tmp_path):
     )
     by_second = windows[..., :3000].square().mean((0, 1)).view(30, 100).mean(1)
     assert by_second.max() < 1.15 * by_second.min()
+    # Nor may the filter leave a gap in the trace's spectrum that the imitation lacks.
+    slow = ndimage.uniform_filter1d(windows.numpy(), 60)[..., 100:2900]
+    by_second = np.square(slow).mean((0, 1)).reshape(28, 100).mean(1)
+    assert by_second.max() < 1.5 * by_second.min()
 
 
 def test_arrivals_keep_their_samples_in_a_trace_that_is_continued(tmp_path):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.signal import resample_poly
 
 from varsplit.errors import InputError
-from varsplit.seismic.data.continuation import Trace, continued, high_passed
+from varsplit.seismic.data.continuation import Trace, excerpt
 from varsplit.seismic.data.window import PHASENET, RATE, Window
 
 # All of a trace that any crop may need, and its P and S picks in that.
@@ -86,20 +86,18 @@ class Reader:
 
     def _excerpt(self, row: int) -> Excerpt:
         trace, window, (p, s) = self.read(row), self._window, self._picks[row]
-        if corner := float(self._corners[row]):
-            trace = high_passed(trace, corner, window.rate)
         recorded = trace.shape[1]
         s = s if p < s < recorded else np.nan
         if np.isnan(p):
             # With this length, an offset chooses the same scored samples for every window.
             start, end = 0, max(recorded - window.scored, 0) + window.tested
-            arrivals = 0, 0
+            arrivals = recorded // 2, recorded // 2
         else:
             start, end = round(p) - window.reach[0], round(p) + window.reach[1]
             arrivals = round(p), round(np.fmax(p, s))
         seed = zlib.crc32(self._columns["name"][row].encode())
-        trace = continued(trace, (-start, end - recorded), arrivals, window.rate, seed)
-        return trace[:, max(start, 0) :][:, : end - start], np.array([p, s]) - start
+        trace = excerpt(trace, (start, end), arrivals, window.rate, float(self._corners[row]), seed)
+        return trace, np.array([p, s]) - start
 
 
 def as_zne(components: str) -> str:

@@ -167,7 +167,8 @@ def examples(run: pd.Series, shown: Examples, distance: float, tolerance: float)
     )
     caption = (
         f"The first, middle and last test traces, with the probabilities of {run.model} "
-        f"({labels}), the run whose P is best on validation data. Dotted lines are its thresholds."
+        f"({labels}), the run whose P is best on validation data. Dotted lines are its thresholds. "
+        "A phase without a label is not scored."
     )
     yield heading("Example traces")
     yield {"kind": "figure", "figure": figure, "caption": caption}

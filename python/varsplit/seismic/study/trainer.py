@@ -265,7 +265,8 @@ class SeismicTrainer(Trainer):
         return [sizes.split_sizes(self.target.traces), *self._data_cautions()]
 
     def answers(self, result: Result) -> list[tuple[str | None, list[str]]]:
-        return [("The target's splits", [sizes.split_sizes(self.target.traces)])]
+        unit = f" Amounts count {self.options.splits.unit_of_amounts}." * bool(self.study.amounts)
+        return [("The target's splits", [sizes.split_sizes(self.target.traces) + unit])]
 
     def cautions(self, runs: pd.DataFrame) -> list[str]:
         return [*self._data_cautions(), *_repeated_samples(runs)]
