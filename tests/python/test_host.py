@@ -103,7 +103,7 @@ def test_r_starts_anew_after_an_interrupt_or_its_death(make_runs):
 
     def kill_r(*_):
         for child in psutil.Process().children():
-            if "varsplit.rbridge.session" in child.cmdline():
+            if "varsplit.rbridge.session" in (child.as_dict(["cmdline"])["cmdline"] or []):
                 child.kill()
 
     for handler, error in ((interrupt, KeyboardInterrupt), (kill_r, varsplit.SetupError)):

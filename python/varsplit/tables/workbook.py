@@ -48,12 +48,12 @@ def _sheets(content: bytes) -> dict[str, list[list[str]]]:
 
     sheets = {}
     try:
-        merges = check_layout(content) if content.startswith(b"PK") else {}
+        merges = check_layout(content) if content.startswith(b"PK") else None
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name)
             rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-            _fill_merged(rows, sheet.merged_cell_ranges or merges.get(name, []))
+            _fill_merged(rows, (sheet.merged_cell_ranges or []) if merges is None else merges[name])
             sheets[name] = rows
     except (CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, RuntimeError) as error:
         raise InputError(f"This is not a readable workbook ({error}).") from None

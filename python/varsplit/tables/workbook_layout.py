@@ -23,7 +23,7 @@ _LEAST_CELL_BYTES = 16
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*+(?<!/)>(?=\s*<[^/])')
 
 
-def check_layout(content: bytes) -> dict[str, list[Merge]]:
+def check_layout(content: bytes) -> dict[str, list[Merge]] | None:
     """Refuse too large a workbook. Give an ods file's merged cells, which calamine lacks."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         names = archive.namelist()
@@ -39,7 +39,7 @@ def check_layout(content: bytes) -> dict[str, list[Merge]]:
                     return _OdsWalk(most).merges_in(xml)
                 if re.fullmatch(r"xl/worksheets/[^/]+", part.filename):
                     _check_xlsx_sheet(xml, most)
-    return {}
+    return None
 
 
 def _check_xlsx_sheet(xml: IO[bytes], most: int) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from varsplit.dynamics.monitoring.monitor import Monitor
     from varsplit.dynamics.monitoring.monitored import Monitored
 
-_LIBRARIES = 800 * 10**6  # bytes of address space that torch, numba and the report take
+_LIBRARIES = 800 * 10**6  # bytes of address space that numba, the report and CPU torch take
 
 
 def monitor(
