@@ -93,7 +93,8 @@ def test_the_papers_rules_and_corrections_follow_their_formulas():
     largest = monitor.with_settings(rule="largest", correction="mean").run(record)
     limit = largest.x1_sd / largest.statistic
     assert limit.std() < 1e-9 * limit.mean()
-    assert limit[0] == pytest.approx(monitor.run(in_domain()[0]).x1_sd.max(), rel=0.25)
+    in_training = max(monitor.run(record).x1_sd.max() for record in in_domain()[:2])
+    assert limit[0] == pytest.approx(in_training, rel=0.25)
 
 
 @pytest.mark.parametrize(

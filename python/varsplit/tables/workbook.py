@@ -51,7 +51,7 @@ def _sheets(content: bytes) -> dict[str, list[list[str]]]:
         merges = check_layout(content) if content.startswith(b"PK") else None
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merges is None)
             rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             _fill_merged(rows, (sheet.merged_cell_ranges or []) if merges is None else merges[name])
             sheets[name] = rows
