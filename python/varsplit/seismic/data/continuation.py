@@ -86,8 +86,7 @@ def _prefixed(trace: Trace, count: int, model: Trace, room: int, rng: np.random.
 def _fade(first: Trace, second: Trace) -> Trace:
     """Pass from one noise to another. The weights' squares sum to 1, which keeps the variance."""
     angle = np.linspace(0, np.pi / 2, first.shape[-1], dtype=np.float32)
-    mixed: Trace = np.cos(angle) * first + np.sin(angle) * second
-    return mixed
+    return np.asarray(np.cos(angle) * first + np.sin(angle) * second, np.float32)
 
 
 def _surrogate(model: Trace, count: int, rng: np.random.Generator) -> Trace:

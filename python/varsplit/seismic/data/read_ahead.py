@@ -11,6 +11,9 @@ from varsplit.experiment.executors import local_workers
 from varsplit.experiment.hardware import Hardware
 from varsplit.seismic.data.reader import Excerpt, Reader
 
+# Each row's request, and its place in the answer.
+type _Batch = dict[int, tuple[Future[list[Excerpt]], int]]
+
 
 class ReadAhead:
     """Processes, since h5py lets only one thread read at a time. They end when this is freed."""
@@ -21,10 +24,10 @@ class ReadAhead:
         self._workers = ending.enter_context(local_workers(reader, Hardware("cpu"), processes))
         weakref.finalize(self, ending.close)
         # This batch and the next.
-        self._expected: deque[dict[int, tuple[Future[list[Excerpt]], int]]] = deque(maxlen=2)
+        self._expected: deque[_Batch] = deque(maxlen=2)
 
     def expect(self, rows: list[int]) -> None:
-        batch = {}
+        batch: _Batch = {}
         for part in np.array_split(rows, min(self._processes, len(rows))) if rows else ():
             future = self._workers.submit(Reader.excerpts, part.tolist())
             batch |= {row: (future, place) for place, row in enumerate(part.tolist())}

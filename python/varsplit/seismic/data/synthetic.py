@@ -77,7 +77,7 @@ def _stations(world: int, tile: tuple[int, int]) -> list[_Station]:
 
 
 def _band(centre: float, width: float) -> NDArray[np.float64]:
-    return np.exp(-(np.log(_FREQUENCIES / centre) ** 2) / (2 * width**2))
+    return np.asarray(np.exp(-(np.log(_FREQUENCIES / centre) ** 2) / (2 * width**2)))
 
 
 def _coloured(rng: np.random.Generator, spectrum: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -87,7 +87,7 @@ def _coloured(rng: np.random.Generator, spectrum: NDArray[np.float64]) -> NDArra
 
 def _envelope(onset: float, rise: float, decay: float) -> NDArray[np.float64]:
     after = (_TIME - onset).clip(min=0)
-    return -np.expm1(-after / rise) * np.exp(-after / decay)
+    return np.asarray(-np.expm1(-after / rise) * np.exp(-after / decay))
 
 
 def _background(rng: np.random.Generator, station: _Station) -> NDArray[np.float64]:

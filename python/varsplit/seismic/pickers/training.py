@@ -169,7 +169,7 @@ def next_batch(
     rows, offsets = (np.stack(part, axis=1).ravel() for part in zip(*batches, strict=True))
     waveforms.expect(np.concatenate([learner.upcoming(size) for learner in learners]))
     windows, picks = waveforms.windows(rows, offsets, waveforms.window.training_span)
-    return windows.unflatten(0, (size, -1)), windows.new_tensor(picks).view(size, -1, 2)
+    return windows.view(size, -1, *windows.shape[1:]), windows.new_tensor(picks).view(size, -1, 2)
 
 
 def _descend(

@@ -286,7 +286,7 @@ class SeismicTrainer(Trainer):
         yield from sections.masking(result, self.analysis(runs)["contrasts"])
         yield from sections.data(self.target, self.pretraining, self.options.splits)
         # Pre-trained baselines are validated on other data.
-        on_target = [self._data(model) is self.target for model in runs.model]
+        on_target = np.array([self._data(model) is self.target for model in runs.model])
         best = int(runs.validation_f1_strict.astype(float).where(on_target, -1).argmax())
         yield from sections.examples(
             runs.iloc[best],
