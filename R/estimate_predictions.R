@@ -1,3 +1,5 @@
+runs_to_narrow <- 15
+
 # Where one more run, with a new sample and a new seed, should fall: Satterthwaite's t interval,
 # reshaped where the noise is not normal.
 predictions_table <- function(cells, level, shape = NULL) {
@@ -25,7 +27,11 @@ predictions_table <- function(cells, level, shape = NULL) {
   for (cell in which(shape$evidence > 0)) {
     deviation <- limits[cell, ] - cells$mean[cell]
     p <- (1 + c(0, -level, level)) / 2
-    limits[cell, ] <- cells$mean[cell] + next_run(shape, cell, deviation, p, sd[cell])
+    move <- next_run(shape, cell, deviation, p, sd[cell]) - deviation
+    # Few runs can look tighter than they are, so a small cell's limits move only part way inwards.
+    inwards <- move * c(0, 1, -1) > 0
+    move[inwards] <- move[inwards] * cells$runs[cell] / (cells$runs[cell] + runs_to_narrow)
+    limits[cell, ] <- limits[cell, ] + move
   }
   note <- replace(kind_notes[cells$kind], cells$kind %in% c("unrepeated", "tied"), NA)
   note[cells$kind == "fixed"] <- "for another run on the same data"

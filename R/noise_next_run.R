@@ -11,7 +11,7 @@ run_distribution <- function(runs, cells, shape) {
   cell <- runs$cell[used]
   score <- round((runs$value[used] - shape$run_centre[cell]) / shape$run_sd[cell], 7)
   bin <- 1 + findInterval(score, run_grid, all.inside = TRUE)
-  counts <- with_borrowed(count_by_cell(cell, bin, nrow(cells), length(run_grid)), cells)
+  counts <- with_borrowed(count_by_cell(cell, bin, nrow(cells), length(run_grid)), cells, TRUE)
   t(apply(counts, 1, cumsum)) / rowSums(counts)
 }
 

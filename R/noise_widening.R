@@ -5,12 +5,14 @@
 borrowed_values <- c(model = 60, pool = 15)
 
 # Adds to `counts`, a row for each cell, those of the other cells of its model and of its pool.
-with_borrowed <- function(counts, cells) {
+# Only the cells that `lend` add to others.
+with_borrowed <- function(counts, cells, lend) {
+  lent <- counts * lend
   total_by <- function(group) {
-    unname(rowsum(counts, group))[match(group, sort(unique(group))), , drop = FALSE]
+    unname(rowsum(lent, group))[match(group, sort(unique(group))), , drop = FALSE]
   }
   of_model <- total_by(combination(cells[c("pool", "model")]))
-  others <- list(model = of_model - counts, pool = total_by(cells$pool) - of_model)
+  others <- list(model = of_model - lent, pool = total_by(cells$pool) - of_model)
   capped <- function(counts, most) counts * most / (most + rowSums(counts))
   counts +
     capped(others$model, borrowed_values[["model"]]) +
@@ -42,10 +44,13 @@ far_counts <- function(layer, core, cells) {
   reach <- -2 * least_by(-abs(core$gap), cells$unit[layer$cell], max(cells$unit))[cells$unit]
   reach[tabulate(cells$unit)[cells$unit] == 1] <- Inf
   list(
-    counts = with_borrowed(counts, cells),
+    counts = with_borrowed(counts, cells, lends(core)),
     gaps = pmin(sizes, reach / core$sd) * by_column(c(0, sign(sort(unique(class)))), count)
   )
 }
+
+# A core of tied scores has no SD to measure gaps by.
+lends <- function(core) core$ss > core$df * core$sd^2 / 2
 
 has_far <- function(layer, core) tabulate(layer$cell[!core$kept], length(core$df)) > 0
 

@@ -25,6 +25,7 @@ simulated_world <- function(
   affected = seq_len(cells),
   seeds = 0
 ) {
+  force(list(noise, samples, inits))
   function() {
     labels <- table_of(
       model = LETTERS[(1:cells + 4) %/% 5],
