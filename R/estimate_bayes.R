@@ -3,10 +3,22 @@ bayes_estimator <- list(
   shaped = TRUE,
   fit = function(input) {
     cells <- input$sums$cells
+    # Widened cells are asked for twice. coverage() can pass too many to keep.
+    kept <- list()
+    posterior <- function(row) {
+      draws <- kept[row][[1]]
+      if (is.null(draws)) {
+        draws <- cell_draws(cell_rows(cells, row))
+      }
+      if (nrow(cells) <= 500) {
+        kept[[row]] <<- draws
+      }
+      draws
+    }
     list(
       limits = bayes_limits(cells, input$tail),
-      draws = function() bayes_draws(cells),
-      posterior = function(row) cell_draws(cell_rows(cells, row))
+      draws = function() bayes_draws(cells, posterior),
+      posterior = posterior
     )
   }
 )
@@ -16,10 +28,10 @@ bayes_limits <- function(cells, tail) {
   limits_by_kind(cells, tail, bayes_estimates, crossed, posterior_median = TRUE)
 }
 
-bayes_draws <- function(cells) {
+bayes_draws <- function(cells, posterior) {
   draws <- draws_array(nrow(cells))
   for (row in which(cells$runs > 1)) {
-    draws[, row, ] <- cell_draws(cell_rows(cells, row))[sample.int(nrow(draws)), ]
+    draws[, row, ] <- posterior(row)[sample.int(nrow(draws)), ]
   }
   draws
 }

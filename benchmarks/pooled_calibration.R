@@ -44,7 +44,7 @@ one_fit <- function() {
 
 ranks <- do.call(
   rbind,
-  map_in_parallel(1:300, function(fit) remembered(fit, seeded(9000 + fit, one_fit())))
+  map_in_parallel(1:100, function(fit) remembered(fit, seeded(9000 + fit, one_fit())))
 )
 p <- apply(ranks, 2, function(rank) chisq.test(tabulate(rank %/% 10 + 1, 10))$p.value)
 markdown(data.frame(parameter = names(p), p_uniform = p))

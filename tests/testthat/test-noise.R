@@ -63,7 +63,8 @@ test_that("the next run's interval is skewed as the runs are", {
   runs <- collapsing(0, sd_data = 0, sd_train = 0)
   runs$y <- rexp(nrow(runs))
   rows <- quick(runs, range = c(-Inf, Inf))$predictions
-  expect_equal(mean(pexp(rows$upper) - pexp(rows$lower)), 0.9, tolerance = 0.04)
+  expect_equal(mean(pexp(rows$upper)), 0.95, tolerance = 0.02)
+  expect_lt(mean(pexp(rows$lower)), 0.05)
   # Normal theory would give a lower limit of -0.7.
   expect_gt(median(rows$lower), -0.2)
   expect_equal(median(rows$estimate), log(2), tolerance = 0.15)
