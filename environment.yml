@@ -38,6 +38,7 @@ dependencies:
   # Checks, tests and builds
   - air=0.8
   - poppler
+  - r-ggplot2=4.0
   - r-glmmtmb=1.1
   - r-knitr=1.52
   - r-lintr=3.3

@@ -14,7 +14,8 @@
 #' @param average_over Name of a column, such as a trajectory, that gives one run several rows.
 #' @param lower_is_better,higher_is_better Names of metrics whose direction their name does not
 #'   give, or gives wrongly. A name such as `val_loss` or `rmse` says that lower is better.
-#' @param scale `"logit"` or `"log"`, for all metrics or named by metric. Results are on that scale.
+#' @param scale `"logit"` or `"log"`, for all metrics or named by metric. Result tables are on
+#'   that scale. Sentences, figures and the tables `unscaled_*` are in the metric's own unit.
 #' @param level The level of all intervals.
 #' @param seed Seed for all random draws. The session's own random numbers are left alone.
 #' @param shared_samples Whether equal sample labels mean the same data in different cells.
@@ -127,6 +128,9 @@ analyze <- function(
   across$findings <- stack_tables(list(overall, across$findings, tables$findings))
   tables[names(across)] <- across
   fit <- new_result("analysis", tables, tidy, settings)
+  if (length(unlist(settings$scale)) > 0) {
+    fit <- with_unscaled(fit, lapply(analyses, `[[`, "unscaled"), tidy$runs$amount)
+  }
   attr(fit, "views") <- lapply(opened$views, `[`, c("group", "metric", "labels", "sums"))
   attr(fit, "draws") <- lapply(analyses, `[[`, "draws")
   if (is.null(mixed)) fit else with_formula(fit, mixed)
@@ -190,10 +194,14 @@ analyze_view <- function(view) {
   )
   tables <- tables_within_bounds(with_item_tables(tables, view), view)
   tables <- lapply(tables, label_table, view)
-  tables$findings <- label_table(view_findings(tables, pairs, view), view)
+  unscaled <- unscaled_tables(tables, view)
+  pairs <- unscaled_pairs(pairs, tables, view)
+  tables$overview <- label_table(overview_table(unscaled, pairs), view)
+  tables$findings <- label_table(view_findings(unscaled, pairs, view), view)
   draws <- seeded(view$seed, draws_of(fits, view))
   # Cell numbers mean nothing outside their view, and the labels now stand for them.
-  list(tables = lapply(tables, without_columns, "cell"), draws = draws)
+  tables <- lapply(list(tables = tables, unscaled = unscaled), lapply, without_columns, "cell")
+  c(tables, list(draws = draws))
 }
 
 # The amount that page one speaks of: the largest of those at which most models were run.

@@ -58,14 +58,15 @@ to_precision <- function(values, resolution) {
   ifelse(values == 0, "0", trimws(formatC(values, digits = min(digits, 15), format = "e")))
 }
 
-# "0.912 (0.905 to 0.919)" from a table's row. `transform` must be increasing.
-with_interval <- function(row, transform = identity) {
-  values <- transform(c(row$estimate, row$lower, row$upper))
+# An estimate and its limits as two texts, such as "0.912" and "0.905 to 0.919".
+interval_parts <- function(values) {
   if (anyNA(values)) {
-    return(to_precision(values[1], NA))
+    return(c(if (is.na(values[1])) NA_character_ else to_precision(values[1], NA), NA))
   }
   reach <- abs(values[2:3] - values[1])
-  text <- to_precision(values, min(reach[reach > 0], Inf))
+  reach <- reach[is.finite(reach) & reach > 0]
+  # An estimate next to a limit needs no more digits than the interval as a whole can bear.
+  text <- to_precision(values, max(min(reach, Inf), reach / 10))
   limits <- if (values[2] == -Inf) {
     paste("at most", text[3])
   } else if (values[3] == Inf) {
@@ -73,7 +74,13 @@ with_interval <- function(row, transform = identity) {
   } else {
     paste(text[2], "to", text[3])
   }
-  paste0(text[1], " (", limits, ")")
+  c(text[1], limits)
+}
+
+# "0.912 (0.905 to 0.919)" from a table's row. `transform` must be increasing.
+with_interval <- function(row, transform = identity) {
+  parts <- interval_parts(transform(c(row$estimate, row$lower, row$upper)))
+  paste0(parts[1], if (!is.na(parts[2])) paste0(" (", parts[2], ")"))
 }
 
 p_text <- function(p) if (p < 0.001) "p < 0.001" else paste("p =", format(signif(p, 2)))

@@ -1,4 +1,5 @@
-# Sentences about which model is better. Each is computed from one view's result tables.
+# Sentences about which model is better. Each is computed from one view's result tables,
+# in the metric's own unit.
 
 view_findings <- function(tables, pairs, view) {
   focus <- tables$analyses$focus
@@ -12,13 +13,19 @@ view_findings <- function(tables, pairs, view) {
   raw <- view$sums$cells$mean[ranks$cell]
   in_front <- c(which.max(view$direction * raw), seq_len(min(2, nrow(ranks))))
   decisive <- any(is_tied(slice_at(view, focus)$means)[in_front])
+  contested <- unique(tables$ranks$amount[duplicated(tables$ranks$amount)])
+  never <- length(contested) > 1 && !any(tables$ranks$standing == "best")
   findings_table(list(
     winner = c(
-      winner_sentence(ranks, tables$headline, pairs, view),
+      winner_sentence(ranks, tables$headline, pairs, view, never),
       fixed_winner_sentence(tables$item_standings, focus, view),
-      lead_sentence(tables$ranks, focus, view),
+      if (!never) lead_sentence(tables$ranks, focus, view),
       if (decisive) footing
     ),
+    behind = behind_sentence(tables$ranks, focus, pairs, view),
+    direction = if (nrow(view$labels) > 1) {
+      direction_sentence(view$direction, view$direction_source)
+    },
     single_run = single_run_sentence(ranks, view),
     variance = c(
       variance[seq_along(variance) == 1],
@@ -31,9 +38,12 @@ view_findings <- function(tables, pairs, view) {
     named = named_sentences(tables$named_contrasts, view),
     target = target_sentence(tables$targets, view),
     next_run = next_run_sentence(tables$predictions[ranks$cell[1], ], view),
-    contrasts = c(contrasts_sentence(tables$contrasts, view), if (!decisive) footing),
-    effects = effects_sentence(tables$effects, view),
-    efficiency = c(gains_sentence(tables$gains, view), crossings_sentence(tables$crossings, view)),
+    contrasts = c(equivalence_sentence(pairs, ranks, view), if (!decisive) footing),
+    effects = interaction_sentence(tables$effects),
+    efficiency = c(
+      gains_sentences(tables, ranks, view),
+      crossings_sentence(tables$crossings, view)
+    ),
     disagreement = disagreement_sentence(tables$disagreements, view),
     advice = advice_sentence(tables$advice, view),
     pooled = pooled_sentence(tables$pooled_cells, tables$pooled_parameters, view)
@@ -51,41 +61,63 @@ opening <- function(amount, column, rest, named = FALSE) {
   }
 }
 
-mean_text <- function(cell, headline, view) {
-  row <- headline[headline$cell == cell & headline$quantity == "mean", ]
-  text <- with_interval(row)
-  if (is.null(view$scale)) {
-    return(text)
-  }
-  original <- with_interval(row, function(value) off_scale(value, view$scale, view$range))
-  glue("{text}, or {original} as {view$metric}")
+mean_text <- function(cell, headline) {
+  with_interval(headline[headline$cell == cell & headline$quantity == "mean", ])
 }
 
-winner_sentence <- function(ranks, headline, pairs, view) {
+# The size of a clear difference, whichever way it was taken.
+gap_text <- function(gap) {
+  gap[c("estimate", "lower", "upper")] <- c(abs(gap$estimate), sort(abs(c(gap$lower, gap$upper))))
+  paste0(with_interval(gap), if (gap$verdict == "equivalent") ", which is within the margin")
+}
+
+# `never` says that models meet at several amounts, and that none of these has a winner.
+winner_sentence <- function(ranks, headline, pairs, view, never) {
   leader <- ranks[1, ]
-  mean <- mean_text(leader$cell, headline, view)
+  mean <- mean_text(leader$cell, headline)
   leader_pairs <- pairs[pairs$amount %in% leader$amount & pairs$first == leader$cell, ]
   rest <- if (nrow(ranks) == 1) {
     paste0("the mean", if (!is.na(leader$model)) glue(" of {leader$model}"), glue(" is {mean}."))
   } else if (leader$standing == "best") {
     gap <- leader_pairs[1, ]
-    gap[c("estimate", "lower", "upper")] <- c(abs(gap$estimate), sort(abs(c(gap$lower, gap$upper))))
-    margin <- if (gap$verdict == "equivalent") ", which is within the margin"
-    glue(
-      "{leader$model} is best, with a mean of {mean}. ",
-      "It leads {gap$versus} by {with_interval(gap)}{margin}."
-    )
+    glue("{leader$model} is best, with a mean of {mean}. It leads {gap$versus} by {gap_text(gap)}.")
+  } else if (never) {
+    return(glue(
+      "There is no clear winner at any amount:{at_amount(leader$amount, view$amount_column)}, ",
+      "{leader_text(ranks, mean, leader_pairs, view)}"
+    ))
   } else {
-    no_winner_text(ranks, mean, leader_pairs, view)
+    paste("there is no clear winner:", leader_text(ranks, mean, leader_pairs, view))
   }
-  paste(
-    c(
-      opening(leader$amount, view$amount_column, rest, named = leader$standing == "best"),
-      if (nrow(view$labels) > 1) {
-        direction_sentence(view$direction, view$direction_source)
-      }
-    ),
-    collapse = " "
+  opening(leader$amount, view$amount_column, rest, named = leader$standing == "best")
+}
+
+# The models that are behind wherever they are compared or, failing any, those behind at the focus.
+behind_sentence <- function(ranks, focus, pairs, view) {
+  ranks <- ranks[ranks$amount %in% ranks$amount[duplicated(ranks$amount)], ]
+  here <- ranks[ranks$amount %in% focus, ]
+  behind <- here[here$standing == "behind", ]
+  amounts <- length(unique(ranks$amount))
+  lost <- vapply(behind$model, function(one) sum(ranks$standing[ranks$model == one] == "behind"), 1)
+  always <- amounts > 1 & lost == amounts
+  won <- any(here$standing == "best")
+  if (nrow(behind) == 0 || won && !any(always)) {
+    return(NULL)
+  }
+  behind <- if (any(always)) behind[always, ] else behind
+  at <- at_amount(focus, view$amount_column)
+  gap <- pairs[pairs$amount %in% focus & pairs$second == behind$cell[1], ]
+  gap <- gap[verdict_of(gap, view$direction) == "better", ][1, ]
+  paste0(
+    glue("{subject_is(behind$model)} clearly behind{if (any(always)) ' at every amount' else at}"),
+    # The winner's lead over the runner-up has been given.
+    if (!won || behind$cell[1] != here$cell[2]) {
+      glue(
+        ": {if (nrow(behind) == 1) 'it' else behind$model[1]} trails {gap$model} by ",
+        "{gap_text(gap)}{if (any(always)) at}"
+      )
+    },
+    "."
   )
 }
 
@@ -115,7 +147,7 @@ footing_sentence <- function(ranks, headline, view) {
   }
 }
 
-no_winner_text <- function(ranks, mean, leader_pairs, view) {
+leader_text <- function(ranks, mean, leader_pairs, view) {
   lone <- ranks$model[ranks$standing == "unranked"]
   close <- leader_pairs$versus[
     verdict_of(leader_pairs, view$direction) != "better" & !leader_pairs$versus %in% lone
@@ -132,7 +164,7 @@ no_winner_text <- function(ranks, mean, leader_pairs, view) {
   } else {
     glue("has the {joint}{best} mean, {mean}")
   }
-  glue("there is no clear winner. {ranks$model[1]} {first}{caveat}.{unranked}")
+  glue("{ranks$model[1]} {first}{caveat}.{unranked}")
 }
 
 lead_sentence <- function(ranks, focus, view) {
@@ -178,22 +210,15 @@ next_run_sentence <- function(row, view) {
   }
 }
 
-contrasts_sentence <- function(contrasts, view) {
-  if (NROW(contrasts) == 0) {
-    return(NULL)
+equivalence_sentence <- function(pairs, ranks, view) {
+  led <- pairs$amount %in% ranks$amount[1] & pairs$first == ranks$cell[1]
+  alike <- pairs$versus[led & pairs$verdict == "equivalent"]
+  if (length(alike) > 0) {
+    glue(
+      "{subject_is(alike)} surely within the margin of ",
+      "{ranks$model[1]}{at_amount(ranks$amount[1], view$amount_column)}."
+    )
   }
-  count <- function(verdicts) sum(contrasts$verdict %in% verdicts)
-  paste0(
-    "Of ",
-    counted(nrow(contrasts), "contrast"),
-    if (!is.null(view$reference)) paste(" with", view$reference),
-    glue(": {whole_number(count(c('better', 'worse')))} with a clear difference, "),
-    if (!is.null(view$margin)) {
-      paste0(whole_number(count("equivalent")), " equivalent within ", as_label(view$margin), ", ")
-    },
-    whole_number(count("undecided")),
-    " undecided."
-  )
 }
 
 named_sentences <- function(contrasts, view) {
@@ -221,50 +246,37 @@ named_sentences <- function(contrasts, view) {
   )
 }
 
-effects_sentence <- function(effects, view) {
-  effects <- effects[effects$term != "grand_mean", ]
-  if (NROW(effects) == 0) {
-    return(NULL)
+interaction_sentence <- function(effects) {
+  effects <- effects[effects$term == "interaction", ]
+  if (NROW(effects) > 0 && any(verdict_of(effects, 1) != "undecided")) {
+    "The gaps between models change with the amount."
   }
-  clear <- verdict_of(effects, 1) != "undecided"
-  parts <- vapply(
-    unique(effects$term),
-    function(term) {
-      in_term <- effects$term == term
-      paste(sum(clear[in_term]), "of", whole_number(sum(in_term)), term, "effects")
-    },
-    ""
-  )
-  paste0(
-    "Clearly not 0: ",
-    listing(parts),
-    if (!is.na(effects$note[1])) paste0(" (", effects$note[1], ")"),
-    ".",
-    if (any(clear & effects$term == "interaction")) {
-      " The gaps between models change with the amount."
-    }
-  )
 }
 
-gains_sentence <- function(gains, view) {
+gains_sentences <- function(tables, ranks, view) {
+  gains <- tables$gains
   if (NROW(gains) == 0) {
     return(NULL)
   }
+  means <- tables$headline[tables$headline$quantity == "mean" & !is.na(tables$headline$estimate), ]
+  model <- intersect(c(ranks$model, gains$model), gains$model)[1]
+  curve <- means[means$model %in% model, ]
+  ends <- curve[c(1, nrow(curve)), ]
+  scores <- paste0(each_row(ends, with_interval), at_amount(ends$amount, view$amount_column))
   last <- gains[!duplicated(gains$model, fromLast = TRUE), ]
   rising <- last$model[last$verdict == "better"]
-  worse <- sum(gains$verdict == "worse")
+  hurt <- unique(gains$model[gains$verdict == "worse"])
   # Labels that do not say which is more cannot show what more data does.
   step <- if (has_own_order(view$amounts)) "More data" else "Going to the table's next amount"
-  paste0(
-    glue(
-      "{step} clearly helps in {whole_number(sum(gains$verdict == 'better'))} of ",
-      "{counted(nrow(gains), 'step')}"
-    ),
-    if (worse > 0) paste(" and hurts in", worse),
-    ".",
-    if (length(rising) > 0 && nrow(last) > 1) {
-      paste0(" Still gaining at the last step: ", listing(rising), ".")
-    }
+  whom <- function(models) if (nrow(last) > 1) paste0(" ", listing(models, most = 3))
+  c(
+    glue("The mean{if (!is.na(model)) paste(' of', model)} goes from {scores[1]} to {scores[2]}."),
+    if (length(rising) > 0) {
+      glue("{step} clearly helps{whom(rising)} at the last step.")
+    } else {
+      "The last step brings no clear gain."
+    },
+    if (length(hurt) > 0) glue("{step} clearly hurts{whom(hurt)} at some step.")
   )
 }
 
@@ -283,8 +295,7 @@ crossings_sentence <- function(crossings, view) {
   if (NROW(crossings) > 0) {
     crossings <- crossings[order(-crossings$estimate), ]
     paste0(
-      glue("Curves clearly cross {counted(nrow(crossings), 'time')}. "),
-      if (nrow(crossings) > 1) "At the last crossing, ",
+      if (nrow(crossings) > 1) "At the last clear crossing of two curves, ",
       glue(
         "{crossings$model[1]} overtakes {crossings$overtakes[1]} at {view$amount_column} ",
         "{amount_interval(crossings[1, ])}."
@@ -305,14 +316,15 @@ target_sentence <- function(targets, view) {
   first <- reached[reached$estimate == min(reached$estimate), ]
   paste0(
     glue("The {goal} is reached"),
-    if (nrow(targets) > 1) {
-      glue(" by {nrow(reached)} of {nrow(targets)} models, first by {listing(first$model)},")
-    },
+    if (nrow(targets) > 1) glue(" first by {listing(first$model, most = 3)},"),
     glue(" at {view$amount_column} "),
     if (first$estimate[1] == min(view$labels$amount[view$labels$model %in% first$model[1]])) {
       paste0(as_label(first$estimate[1]), ", the least that was run")
     } else {
       amount_interval(first[1, ])
+    },
+    if (anyNA(targets$estimate)) {
+      glue(". {subject_is(targets$model[is.na(targets$estimate)])} short of it at every amount")
     },
     "."
   )

@@ -71,7 +71,9 @@ stability_sentence <- function(ratios, ranks, view) {
     row$amount,
     view$amount_column,
     paste0(
-      glue("the {source} of {row$model} is {with_interval(row)} times that of {row$versus}, so "),
+      glue("the {source} of {row$model} is {with_interval(row)} times that of {row$versus}"),
+      on_scale_text(view$scale),
+      ", so ",
       if (length(steadier) > 0) paste(steadier, "is") else "neither is clearly",
       " the more stable."
     )

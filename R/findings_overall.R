@@ -3,10 +3,11 @@
 # With more data sets, page one gives only the overall answer. So does report/overall.py.
 most_data_sets_told <- 10
 
+overall_focus <- function(tests) tests$amount[max(which(tests$data_sets == max(tests$data_sets)))]
+
 overall_findings <- function(found, views, tables, tidy, column) {
   view <- views[[1]]
-  tests <- found$overall_tests
-  focus <- tests$amount[max(which(tests$data_sets == max(tests$data_sets)))]
+  focus <- overall_focus(found$overall_tests)
   at_focus <- lapply(found, function(table) table[table$amount %in% focus, ])
   of_metric <- function(table) table[table$metric == view$metric, ]
   findings_table(list(
@@ -17,7 +18,9 @@ overall_findings <- function(found, views, tables, tidy, column) {
       group_winners_sentence(of_metric(tables$ranks), focus, view),
       share_sentence(of_metric(tables$headline))
     ),
+    overall_behind = overall_behind_sentence(at_focus),
     overall_test = c(
+      direction_sentence(view$direction, view$direction_source),
       friedman_sentence(at_focus$overall_tests),
       if (length(unique(tidy$groups[[column]])) < length(tidy$groups[[column]])) {
         glue("Each {quoted(column)} is taken for one data set, and its groups count once.")
@@ -51,10 +54,17 @@ overall_sentence <- function(found, view) {
         "{whole_number(rival$wins + rival$ties + rival$losses)}, so its chance of that on a new ",
         "data set like these is {percent(rival$lower)} to {percent(rival$upper)}."
       )
-    },
-    " ",
-    direction_sentence(view$direction, view$direction_source)
+    }
   )
+}
+
+overall_behind_sentence <- function(found) {
+  ranks <- found$overall[!is.na(found$overall$mean_rank), ]
+  last <- ranks[nrow(ranks), ]
+  if (nrow(ranks) > 2 && last$standing == "behind") {
+    rank <- with_interval(table_of(estimate = last$mean_rank, last[c("lower", "upper")]))
+    glue("{last$model} is clearly behind, and comes last with a mean rank of {rank}.")
+  }
 }
 
 overall_gaps_sentence <- function(found) {
@@ -91,21 +101,5 @@ friedman_sentence <- function(test) {
   glue(
     "Friedman's test that all models rank alike gives {p_text(test$p_value)} (chi-square ",
     "{sprintf('%.1f', test$statistic)} on {counted(test$df, 'degree')} of freedom)."
-  )
-}
-
-# The answers of page one: the overall ones, then each group's unless there are too many.
-with_overall_first <- function(answers, result) {
-  overall <- result$findings[result$findings$topic == "overall", ]
-  heading <- analysis_names(answers, result)
-  if (nrow(overall) == 0) {
-    return(table_of(answers[c("topic", "text")], heading = heading))
-  }
-  tests <- result$overall_tests
-  told <- !answers$metric %in% tests$metric[tests$data_sets > most_data_sets_told]
-  table_of(
-    topic = c(overall$topic, answers$topic[told]),
-    text = c(overall$text, answers$text[told]),
-    heading = c(paste0(overall$metric, ", overall"), heading[told])
   )
 }

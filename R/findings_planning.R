@@ -12,13 +12,14 @@ plan_findings <- function(best, tidy, settings, notes) {
   folds <- any(tidy$test_share > 0)
   overall <- findings_table(list(
     design = glue(
-      "The goal is {goal}. A run costs {as_label(settings$run_cost)} and a new data sample ",
-      "{as_label(settings$sample_cost)}. {test_plan_sentence(tidy, settings$item_cost)}"
+      "The goal is {goal}{on_scale_text(settings$scale)}. ",
+      "A run costs {as_label(settings$run_cost)} and a new data sample ",
+      "{as_label(settings$sample_cost)}. {test_plan_sentence(tidy, settings$item_cost)} ",
+      "The variances come from the pilot, and \"at worst\" puts them at their upper limits."
     ),
     caution = c(
       tidy$notes,
       notes,
-      "The variances come from the pilot. \"At worst\" puts them at their upper limits.",
       if (any(!is.na(best$var_seed))) {
         paste(
           "As in the pilot, every sample gets the same seeds, so only more seeds can average out",

@@ -10,6 +10,7 @@ study_findings <- function(tables, tidy, opened) {
       level_percent(opened$views[[1]]$level),
       "intervals."
     ),
+    across = across_sentence(tables, groups),
     audit = c(
       roles_sentence(tidy$columns),
       sharing_sentence(opened$views),
@@ -19,12 +20,12 @@ study_findings <- function(tables, tidy, opened) {
       absent_sentences(tidy$runs, groups),
       skipped_sentences(opened$skipped, groups),
       kind_sentences(tables$design),
-      range_sentence(opened$views),
-      pool_sentence(opened$views)
+      range_sentence(opened$views)
     ),
     caution = c(
       tidy$notes,
       opened$notes,
+      assumed_direction_sentence(opened$views),
       lost_sentence(tables$design),
       shape_sentences(tables$checks, opened$views),
       outlier_sentence(tables$outliers),
@@ -55,8 +56,7 @@ design_sentence <- function(tidy, crossed) {
     if (any(sampled)) {
       paste0(
         glue(
-          ". A cell (one model at one amount) has {span_of(samples[sampled])} {units} with ",
-          "{span_of(sizes)}"
+          ", on {span_of(samples[sampled])} {units} with {span_of(sizes)}"
         ),
         if (max(sizes) > 1) " runs each" else " run each",
         if (crossed) ", whose seeds repeat",
@@ -222,11 +222,15 @@ kind_sentences <- function(design) {
   )
 }
 
-pool_sentence <- function(views) {
-  if (in_any_cell(views, function(cells) cells$samples > 1 & cells$overlap == 0)) {
-    paste(
-      "Samples drawn from one small pool overlap. Intervals then hold for that pool, and are too",
-      "narrow for data from outside it."
+assumed_direction_sentence <- function(views) {
+  silent <- Filter(
+    function(view) view$direction_source == "assumed" && length(unique(view$labels$model)) > 1,
+    views
+  )
+  if (length(silent) > 0) {
+    glue(
+      "A higher {listing(unique(vapply(silent, `[[`, '', 'metric')), 'or')} is taken to be ",
+      "better. If it is not, pass --lower-is-better."
     )
   }
 }
@@ -249,7 +253,7 @@ outlier_sentence <- function(outliers) {
   samples <- max(combination(samples), 0)
   if (runs + samples > 0) {
     paste0(
-      "Far from their neighbours, and listed but kept in every result: ",
+      "Outliers, kept in every result: ",
       listing(c(counted(runs, "run"), counted(samples, "sample"))[c(runs, samples) > 0]),
       "."
     )

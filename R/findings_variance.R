@@ -26,7 +26,8 @@ share_sentence <- function(headline) {
     } else {
       "Training adds more variance than the data sample"
     },
-    glue(" in {whole_number(sum(larger))} of {whole_number(nrow(shares))} cells (clearly in "),
+    if (all(larger)) " in all " else glue(" in {whole_number(sum(larger))} of "),
+    glue("{whole_number(nrow(shares))} cells (clearly in "),
     if (any(clear)) whole_number(sum(clear)) else "none",
     ")."
   )
@@ -96,7 +97,7 @@ pooled_sentence <- function(cells, parameters, view) {
     if (length(doubling) > 0) {
       glue(
         "Doubling the amount multiplies the training SD{apart} by {doubling[1]} and the data SD ",
-        "by {doubling[2]}. "
+        "by {doubling[2]}{on_scale_text(view$scale)}. "
       )
     },
     if (any(cells$conflict)) {

@@ -6,6 +6,10 @@
 #' @export
 generics::tidy
 
+#' @importFrom generics glance
+#' @export
+generics::glance
+
 #' @importFrom posterior as_draws_df
 #' @export
 posterior::as_draws_df

@@ -6,6 +6,7 @@ machine_files <- function(result) {
   about <- c(
     list(format = folder_format),
     attr(result, "about"),
+    Filter(length, list(paper = paper_texts(result))),
     list(front_page = front_page(result), tables = lapply(unclass(result), lapply, typeof))
   )
   tables <- lapply(unclass(result), lapply, json_column)
@@ -41,6 +42,8 @@ utf8_bytes <- function(lines) charToRaw(paste0(enc2utf8(lines), "\n", collapse =
 #' @param out The folder to write to.
 #' @param file The PDF file to write.
 #' @param command The `varsplit` command: its name on the PATH, or its path.
+#' @param title,author The report's title, and its author.
+#' @param appendix Whether to add every sentence, figure and full table to the report.
 #' @return The path written, invisibly.
 #' @examples
 #' fit <- analyze(example_runs(), metrics = "f1", pooled = FALSE)
@@ -62,7 +65,14 @@ save_results <- function(result, out) {
 
 #' @rdname save_results
 #' @export
-report <- function(result, file = "report.pdf", command = "varsplit") {
+report <- function(
+  result,
+  file = "report.pdf",
+  command = "varsplit",
+  title = NULL,
+  author = NULL,
+  appendix = FALSE
+) {
   if (!nzchar(Sys.which(command))) {
     refuse(
       "The PDF is drawn by the varsplit command, which was not found. Install the Python package ",
@@ -70,7 +80,9 @@ report <- function(result, file = "report.pdf", command = "varsplit") {
     )
   }
   folder <- save_results(result, withr::local_tempdir())
-  arguments <- shQuote(c("report", folder, "--pdf", path.expand(file)))
+  cover <- c(sprintf("--title=%s", title), sprintf("--author=%s", author))
+  appendix <- if (check_flag(appendix, "appendix")) "--appendix"
+  arguments <- shQuote(c("report", folder, "--pdf", path.expand(file), cover, appendix))
   output <- suppressWarnings(system2(command, arguments, stdout = TRUE, stderr = TRUE))
   if (!is.null(attr(output, "status"))) {
     refuse(paste(output, collapse = "\n"))

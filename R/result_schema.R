@@ -210,6 +210,18 @@ result_schema <- local({
         least_score = "double",
         greatest_score = "double"
       ),
+      overview = c(
+        view,
+        amount,
+        model,
+        standing = "character",
+        limits,
+        runner_up = "character",
+        lead = "double",
+        lead_lower = "double",
+        lead_upper = "double",
+        behind = "character"
+      ),
       findings = c(view, finding)
     ),
     paired = list(

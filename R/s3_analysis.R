@@ -6,6 +6,7 @@
 #'
 #' @param x,object A result of [analyze()]. `tidy()` takes any varsplit result.
 #' @param table The name of a table in the result. The default is its first.
+#' @param conf.int Whether to name the limits as broom does: `conf.low` and `conf.high`.
 #' @param parm,quantity One of `"mean"`, `"var_data"`, `"var_train"`, `"var_total"` and
 #'   `"data_share"`. `confint()` takes several, and all by default. A table with test items also
 #'   has `"var_test"`, by the method `"moment"` alone.
@@ -26,16 +27,23 @@
 #' @name varsplit_analysis
 NULL
 
+# nolint start: object_name_linter.
 #' @rdname varsplit_analysis
 #' @export
-tidy.varsplit_result <- function(x, table = names(x)[1], ...) {
-  x[[match_name(table, names(x), "table", "table")]]
+tidy.varsplit_result <- function(x, table = names(x)[1], conf.int = FALSE, ...) {
+  rows <- x[[match_name(table, names(x), "table", "table")]]
+  if (check_flag(conf.int, "conf.int")) {
+    limits <- match(c("lower", "upper"), names(rows), nomatch = 0)
+    names(rows)[limits] <- c("conf.low", "conf.high")[limits > 0]
+  }
+  rows
 }
+# nolint end
 
 #' @rdname varsplit_analysis
 #' @export
 summary.varsplit_analysis <- function(object, ...) {
-  long <- object$headline
+  long <- unscaled(object, "headline")
   wide <- long[long$quantity == "mean", c(attr(object, "about")$by, "metric", "model", "amount")]
   for (quantity in unique(long$quantity)) {
     rows <- long[long$quantity == quantity, ]

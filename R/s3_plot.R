@@ -1,7 +1,7 @@
 #' @rdname varsplit_analysis
 #' @export
 plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$metric[1], ...) {
-  rows <- x$estimates
+  rows <- unscaled(x, "estimates")
   metric <- match_name(metric, unique(rows$metric), "metric", "metric")
   quantity <- check_choice(quantity, "quantity", unique(rows$quantity))
   rows <- rows[rows$metric == metric & rows$quantity == quantity & !is.na(rows$estimate), ]
@@ -11,8 +11,7 @@ plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$me
   keys <- substring(cell_keys(rows, x), nchar(metric) + 2)
   methods <- unique(rows$method)
   method <- match(rows$method, methods)
-  colours <- c("#E69F00", "#009E73", "#0072B2", "#CC79A7", "#D55E00", "#56B4E9", "#333333")
-  colours <- rep_len(colours, length(methods))
+  colours <- rep_len(series_colours[c(5, 3, 1, 4, 2, 6, 7)], length(methods))
   symbols <- rep_len(c(15:18, 8, 4), length(methods))
   height <- -match(keys, unique(keys)) -
     (method - mean(seq_along(methods))) / max(6, length(methods) + 1)
@@ -27,7 +26,7 @@ plot.varsplit_analysis <- function(x, quantity = "mean", metric = x$estimates$me
     cex = 0.6,
     yaxt = "n",
     ylab = "",
-    xlab = paste(quantity, "of", x$analyses$label[x$analyses$metric == metric][1])
+    xlab = paste(quantity, "of", metric)
   )
   graphics::segments(rows$lower, height, rows$upper, height, col = colours[method])
   graphics::axis(

@@ -52,7 +52,8 @@ or unlabelled replicates. A model with empty amounts is a baseline.}
 \item{lower_is_better, higher_is_better}{Names of metrics whose direction their name does not
 give, or gives wrongly. A name such as \code{val_loss} or \code{rmse} says that lower is better.}
 
-\item{scale}{\code{"logit"} or \code{"log"}, for all metrics or named by metric. Results are on that scale.}
+\item{scale}{\code{"logit"} or \code{"log"}, for all metrics or named by metric. Result tables are on
+that scale. Sentences, figures and the tables \verb{unscaled_*} are in the metric's own unit.}
 
 \item{level}{The level of all intervals.}
 

@@ -44,7 +44,8 @@ or unlabelled replicates. A model with empty amounts is a baseline.}
 
 \item{average_over}{Name of a column, such as a trajectory, that gives one run several rows.}
 
-\item{scale}{\code{"logit"} or \code{"log"}, for all metrics or named by metric. Results are on that scale.}
+\item{scale}{\code{"logit"} or \code{"log"}, for all metrics or named by metric. Result tables are on
+that scale. Sentences, figures and the tables \verb{unscaled_*} are in the metric's own unit.}
 
 \item{level}{The level of all intervals.}
 

@@ -4,6 +4,7 @@
 \name{reexports}
 \alias{reexports}
 \alias{tidy}
+\alias{glance}
 \alias{as_draws_df}
 \title{Objects exported from other packages}
 \keyword{internal}
@@ -12,7 +13,7 @@ These objects are imported from other packages. Follow the links
 below to see their documentation.
 
 \describe{
-  \item{generics}{\code{\link[generics:tidy]{tidy()}}}
+  \item{generics}{\code{\link[generics:glance]{glance()}}, \code{\link[generics:tidy]{tidy()}}}
 
   \item{posterior}{\code{\link[posterior:as_draws_df]{as_draws_df()}}}
 }}

@@ -7,7 +7,14 @@
 \usage{
 save_results(result, out)
 
-report(result, file = "report.pdf", command = "varsplit")
+report(
+  result,
+  file = "report.pdf",
+  command = "varsplit",
+  title = NULL,
+  author = NULL,
+  appendix = FALSE
+)
 }
 \arguments{
 \item{result}{A result of \code{\link[=analyze]{analyze()}}, \code{\link[=paired]{paired()}}, \code{\link[=plan]{plan()}}, \code{\link[=coverage]{coverage()}} or \code{\link[=mixed_model]{mixed_model()}}.}
@@ -17,6 +24,10 @@ report(result, file = "report.pdf", command = "varsplit")
 \item{file}{The PDF file to write.}
 
 \item{command}{The \code{varsplit} command: its name on the PATH, or its path.}
+
+\item{title, author}{The report's title, and its author.}
+
+\item{appendix}{Whether to add every sentence, figure and full table to the report.}
 }
 \value{
 The path written, invisibly.

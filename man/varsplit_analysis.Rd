@@ -9,7 +9,7 @@
 \alias{plot.varsplit_analysis}
 \title{Methods for the result of analyze()}
 \usage{
-\method{tidy}{varsplit_result}(x, table = names(x)[1], ...)
+\method{tidy}{varsplit_result}(x, table = names(x)[1], conf.int = FALSE, ...)
 
 \method{summary}{varsplit_analysis}(object, ...)
 
@@ -23,6 +23,8 @@
 \item{x, object}{A result of \code{\link[=analyze]{analyze()}}. \code{tidy()} takes any varsplit result.}
 
 \item{table}{The name of a table in the result. The default is its first.}
+
+\item{conf.int}{Whether to name the limits as broom does: \code{conf.low} and \code{conf.high}.}
 
 \item{...}{Ignored.}
 

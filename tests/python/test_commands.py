@@ -129,4 +129,7 @@ def test_the_wheel_built_from_the_sdist_runs_the_demo(root, tmp_path, pdf_text):
     )
     front = pdf_text(tmp_path / printed.strip(), "-l", "1")
     assert "simulated" in front
-    assert front.count("Training each model once") == 6
+    assert "Standard is clearly behind at every amount" in front
+    assert all(f" {metric} " in front for metric in ("f1", "precision", "recall", "tp", "fp", "fn"))
+    assert len(front.split()) <= 350
+    assert pdf_text(tmp_path / printed.strip(), "-l", "10") == pdf_text(tmp_path / printed.strip())

@@ -35,7 +35,7 @@ def test_a_new_estimator_reaches_the_figure_and_the_table(kind, figure, folders,
     assert [text.get_text() for text in legend.texts] == ["moment", "reml", "bayes", "toy"]
     assert len({line.get_color() for line in legend.get_lines()}) == 4
     pdf = folders / f"{kind}.pdf"
-    assert command("report", folders / kind, "--pdf", pdf).returncode == 0
+    assert command("report", folders / kind, "--pdf", pdf, "--appendix").returncode == 0
     assert re.search(r"toy \W?\d", pdf_text(pdf, "-layout"))
 
 

@@ -256,7 +256,7 @@ def test_a_folder_of_format_1_opens_whole(tmp_path, pdf_text):
     assert stored.ranks.query("standing == 'best'").model.tolist() == ["=B", "=B"]
     written = pd.read_csv(HERE / "format_1" / "estimates.csv", float_precision="round_trip")
     np.testing.assert_array_equal(stored.estimates.upper, written.upper)
-    assert "=B is best" in pdf_text(stored.report(tmp_path / "report.pdf"))
+    assert "=B is best" in pdf_text(stored.report(tmp_path / "report.pdf", appendix=True))
     migrated = varsplit.load(stored.save(tmp_path / "new", pdf=False))
     assert len(migrated.tables) == 20
     for name, table in stored.tables.items():

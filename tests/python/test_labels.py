@@ -34,7 +34,15 @@ def test_every_figure_shows_what_long_names_differ_in(models, amounts, make_runs
     rates = [f"0.{digit + 1}" for digit in range(models)]
     runs = make_runs({SWEEP.format(rate): 0 for rate in rates}, amounts, samples=3, inits=2)
     fit = varsplit.analyze(runs, "y", pooled=False)
-    figures = ["curves", "variance", "methods", "contrasts", *["ranks"] * (models == 2)]
+    figures = [
+        "curves",
+        "variance",
+        "standings",
+        "scatter",
+        "methods",
+        "contrasts",
+        *["ranks"] * (models == 2),
+    ]
     pairs = varsplit.paired(runs, runs.model[0], method="model", metric="y", unit="sample")
     for text in map(shown, [*map(fit.figure, figures), pairs.figure("paired")]):
         assert all(f"lr{rate}" in text for rate in rates)

@@ -17,7 +17,7 @@ def test_prose_table_and_figure_name_the_same_winner(
 ):
     runs = make_runs({"C": 1, "A": 3, "B": 2}, noise=0.01)
     fit = varsplit.analyze(runs, "y", lower_is_better=lower_is_better, pooled=False)
-    pdf = fit.report(tmp_path / "report.pdf")
+    pdf = fit.report(tmp_path / "report.pdf", appendix=True)
     assert f"{winner} is best" in pdf_text(pdf, "-l", "1")
     assert f"amount 12 {winner} best" in pdf_text(pdf, "-layout")
     assert [text.get_text() for text in fit.figure("ranks").axes[0].get_yticklabels()] == [winner]
@@ -25,14 +25,14 @@ def test_prose_table_and_figure_name_the_same_winner(
     assert fit.figure("contrasts").axes[0].get_xlabel() == f"minus {winner} ({side} is better)"
 
 
-def test_the_pdf_holds_every_finding_and_its_provenance_in_vector_form(
+def test_the_pdf_with_its_appendix_holds_every_finding_and_its_provenance_in_vector_form(
     make_runs, tmp_path, pdf_text
 ):
     make_runs({"A": 0, "B": 1}).to_csv(tmp_path / "runs.csv", index=False)
     fit = varsplit.analyze(
         tmp_path / "runs.csv", "y", seed=42, target=0.5, contrasts={"gap": {"A": 1, "B": -1}}
     )
-    pdf = fit.report(tmp_path / "report.pdf")
+    pdf = fit.report(tmp_path / "report.pdf", appendix=True)
     text = pdf_text(pdf, "-raw", "-x", "0", "-y", "0", "-W", "600", "-H", "785").replace(" ", "")
     for sentence in fit.findings.text:
         assert sentence.replace(" ", "") in text
@@ -56,7 +56,7 @@ def test_figures_drawn_in_forks_are_those_drawn_in_one_process(make_runs, comman
 def test_labels_stay_plain_text_everywhere(make_runs, tmp_path, pdf_text):
     names = ["#set", "$x_1$", 'a"b', "=1+1", "y ~ x", "_hidden", "<i>&", "'=odd"]
     fit = varsplit.analyze(make_runs(dict(zip(names, range(8), strict=True))), "y", pooled=False)
-    out = fit.save(tmp_path)
+    out = fit.save(tmp_path, appendix=True)
     assert list(varsplit.load(out).design.model.unique()) == names
     assert [text.get_text() for text in fit.figure("curves").legends[0].get_texts()] == names
     text = pdf_text(out / "report.pdf").replace(" ", "")
@@ -81,7 +81,7 @@ def test_what_cannot_be_estimated_is_an_empty_cell(make_runs, tmp_path, pdf_text
         runs.assign(model="gone", y=np.nan),
         runs[::3].assign(model="single"),
     ]
-    out = varsplit.analyze(pd.concat([runs, *odd]), "y").save(tmp_path)
+    out = varsplit.analyze(pd.concat([runs, *odd]), "y").save(tmp_path, appendix=True)
     assert ",fixed,,var_data,moment,,,,0.9," in (out / "estimates.csv").read_text()
     words = set(pdf_text(out / "report.pdf").replace("(", " ").replace(",", " ").split())
     assert not words & {"NA", "nan", "NaN", "<NA>", "None", "−2147483648"}

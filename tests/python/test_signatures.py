@@ -15,7 +15,7 @@ REQUIRED = "<required>"
 
 # The command's options are repeated, so their names are singular. It also writes files.
 PLURALS = {"metric": "metrics", "contrast": "contrasts", "candidate": "candidates"}
-OUTPUT_OPTIONS = {"out", "no_pdf"}
+OUTPUT_OPTIONS = {"out", "no_pdf", "title", "author", "appendix"}
 
 FORMALS = f"""
 verbs <- new.env()

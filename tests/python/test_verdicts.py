@@ -45,7 +45,8 @@ def test_repeated_folds_need_their_test_share(command, tmp_path, pdf_text):
 def test_an_error_is_best_when_lowest_and_the_report_says_so(tmp_path, pdf_text):
     fit = varsplit.analyze(CASES / "error_metric.csv", "rmse", by="task")
     assert best(fit) == ["good", "good"]
-    text = pdf_text(fit.report(tmp_path / "report.pdf"))
+    text = pdf_text(fit.report(tmp_path / "report.pdf", appendix=True))
+    assert "good is best in every analysis" in text
     assert text.count("Lower is better, going by the metric") == 2
     assert "minus the leader; lower is better" in text
     fit = varsplit.analyze(CASES / "error_metric.csv", "rmse", by="task", higher_is_better="rmse")

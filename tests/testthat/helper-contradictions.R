@@ -101,6 +101,10 @@ sentence_rules <- function(fit, pairs, sign) {
   led <- at_focus(pairs[pairs$model == leader | pairs$versus == leader, ])
   means <- at_focus(fit$headline[fit$headline$quantity == "mean", ])
   top <- models_in("[A-Z](?= has the (joint )?(highest|lowest) mean)")
+  behind <- "\\b[A-Z](, [A-Z])*( and ([A-Z]|\\d+ more))?(?= (is|are) clearly behind"
+  always <- models_in(paste0(behind, " at every amount)"))
+  behind <- paste0(behind, ")")
+  contested <- fit$ranks$amount %in% fit$ranks$amount[duplicated(fit$ranks$amount)]
   shortfall <- max(sign * means$estimate, na.rm = TRUE) - sign * means$estimate
   c(
     winner_named = setequal(models_in("[A-Z](?= is best, with)"), at_focus(best)$model),
@@ -111,8 +115,15 @@ sentence_rules <- function(fit, pairs, sign) {
     not_told_apart = !any(led$loser[led$clear] %in% models_in("(?<=be told from )[^.]+")),
     top_mean = all(shortfall[means$model %in% top] < 1e-9),
     direction = length(found(if (sign > 0) "Lower is better" else "Higher is better")) == 0,
-    clear_count = all(
-      found("\\d+(?= with a clear difference)") == sum(pairs$clear & pairs$verdict != "equivalent")
-    )
+    behind_named = all(
+      models_in(behind) %in%
+        at_focus(fit$ranks[fit$ranks$standing == "behind", ])$model
+    ),
+    always_behind = all(
+      fit$ranks$standing[fit$ranks$model %in% always & contested] == "behind"
+    ),
+    never_won = length(found("no clear winner at any amount")) == 0 || nrow(best) == 0,
+    overview = fit$overview$model == leader &&
+      (fit$overview$standing == "best") == isTRUE(nrow(at_focus(best)) > 0)
   )
 }

@@ -72,7 +72,10 @@ test_that("a metric's name gives its direction", {
 test_that("the direction decides the winner, is printed beside it, and can be overridden", {
   withr::local_seed(171)
   runs <- transform(simulated_runs(c(good = 0, bad = 9)), rmse = y, y = NULL)
-  winner <- function(...) said(analyze(runs, "rmse", pooled = FALSE, ...), "winner")
+  winner <- function(...) {
+    fit <- analyze(runs, "rmse", pooled = FALSE, ...)
+    paste(said(fit, "winner"), said(fit, "direction"))
+  }
   expect_match(winner(), "good is best.* Lower is better, going by the metric's name\\.")
   expect_match(winner(higher_is_better = "RMSE"), "bad is best.* Higher is better\\.")
   expect_refusal(winner(higher_is_better = "rmse", lower_is_better = "rmse"), "in both")

@@ -47,21 +47,18 @@ test_that("every number in the findings comes from the result tables", {
   named <- fit$named_contrasts
   expect_numbers(said(fit, "named"), c(limits(named[5, ]), 12, 0, sum(named$p_adjusted < 0.1), 5))
   first <- fit$targets[which.min(fit$targets$estimate), ]
-  expect_numbers(said(fit, "target"), c(0.89, sum(!is.na(fit$targets$estimate)), 5, limits(first)))
-  clear <- fit$contrasts$p_adjusted < 0.1
-  expect_numbers(said(fit, "contrasts"), c(length(clear), sum(clear), sum(!clear)))
-  effects <- tapply(fit$effects$p_adjusted < 0.1, fit$effects$term, sum)
-  expect_numbers(
-    said(fit, "effects"),
-    c(0, effects[["model"]], 5, effects[["amount"]], 5, effects[["interaction"]], 25)
-  )
+  expect_numbers(said(fit, "target"), c(0.89, limits(first)))
+  short <- listing(fit$targets$model[is.na(fit$targets$estimate)])
+  expect_match(said(fit, "target"), paste0("\\. ", short, " are short of it"))
+  expect_identical(said(fit, "effects"), "The gaps between models change with the amount.")
   crossings <- fit$crossings[is.na(fit$crossings$note), ]
   expect_numbers(
     said(fit, "efficiency"),
     c(
-      sum(fit$gains$lower > 0),
-      20,
-      nrow(crossings),
+      limits_of(fit, "mean", "moment", model = "Standard", amount = 1),
+      1,
+      headline("mean"),
+      12,
       limits(crossings[which.max(crossings$estimate), ])
     )
   )

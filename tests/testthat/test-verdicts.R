@@ -18,6 +18,8 @@ test_that("the search for contradictions finds those that are planted", {
   expect_contains(planted("contrasts", "p_better", function(p) 1 - p), "posterior")
   doubted <- function(text) paste(text, "A cannot be told from B.")
   expect_contains(planted("findings", "text", doubted), "not_told_apart")
+  slighted <- function(text) paste(text, "A and B are clearly behind at every amount.")
+  expect_contains(planted("findings", "text", slighted), c("behind_named", "always_behind"))
 })
 
 test_that("a model that lost the hard samples is ranked on those that it has", {

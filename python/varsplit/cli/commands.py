@@ -42,6 +42,7 @@ def _options(
 def _run(verb: str, arguments: dict[str, Any]) -> None:
     _collect_garbage_rarely()
     table, out, no_pdf = (arguments.pop(name) for name in ("table", "out", "no_pdf"))
+    cover = {name: arguments.pop(name, None) for name in ("title", "author", "appendix")}
     # They get ready while this process loads pandas and reads the table.
     R.start()
     if out is not None and not no_pdf:
@@ -56,7 +57,7 @@ def _run(verb: str, arguments: dict[str, Any]) -> None:
     if out is None:
         print(result)
         return
-    _show(result, result.save(out, pdf=not no_pdf), no_pdf)
+    _show(result, result.save(out, pdf=not no_pdf, **cover), no_pdf)
 
 
 def _collect_garbage_rarely() -> None:
@@ -109,6 +110,9 @@ def analyze(
     pooled: Annotated[bool, Option(help="Fit the pooled Bayesian model too.")] = True,
     formula: Annotated[str | None, Option(help="Fit this lme4 formula too.")] = None,
     no_pdf: o.NoPdf = False,
+    title: o.Title = None,
+    author: o.Author = None,
+    appendix: o.Appendix = None,
     shared_inits: o.SharedInits = True,
     fold: o.Fold = None,
     test_share: o.TestShare = None,
@@ -150,6 +154,8 @@ def paired(
     ] = "two-sided",
     level: o.Level = 0.9,
     no_pdf: o.NoPdf = False,
+    title: o.Title = None,
+    author: o.Author = None,
     fold: o.Fold = None,
     sample: Annotated[str | None, o.column("The repetition of the folds.")] = None,
     test_share: o.TestShare = None,
@@ -192,6 +198,8 @@ def plan(
     item_cost: Annotated[float | None, Option(help="The cost of one more test item.")] = None,
     out: o.MaybeOut = None,
     no_pdf: o.NoPdf = False,
+    title: o.Title = None,
+    author: o.Author = None,
 ) -> None:
     """From a pilot table, find the cheapest design for a precision or a power."""
     _run("plan", dict(locals()))
@@ -226,6 +234,8 @@ def coverage(
     test_share: o.TestShare = None,
     out: o.MaybeOut = None,
     no_pdf: o.NoPdf = False,
+    title: o.Title = None,
+    author: o.Author = None,
 ) -> None:
     """Simulate a design, and show each method's real coverage and width."""
     _run("coverage", dict(locals()))
@@ -251,13 +261,18 @@ def run(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only check, count and estimate.")] = False,
     no_pdf: o.NoPdf = False,
+    title: o.Title = None,
+    author: o.Author = None,
+    appendix: o.Appendix = None,
 ) -> None:
     """Train a study's unfinished jobs, and analyse their table."""
     place: dict[str, Any] = {"workers": workers, "device": device, "threads": threads}
     if dry_run:
         print(varsplit.dry_run(study, out, **place))
     else:
-        _show(varsplit.run(study, out, scheduler=scheduler, pdf=not no_pdf, **place), out, no_pdf)
+        cover: dict[str, Any] = {"title": title, "author": author, "appendix": appendix}
+        result = varsplit.run(study, out, scheduler=scheduler, pdf=not no_pdf, **place, **cover)
+        _show(result, out, no_pdf)
 
 
 @app.command()
@@ -324,23 +339,46 @@ def monitor(
     latch: Annotated[bool | None, Option(help="Whether an alarm stays on.")] = None,
     level: Annotated[float | None, Option(help="The level of the intervals.")] = None,
     no_pdf: o.NoPdf = False,
+    title: o.Title = None,
+    author: o.Author = None,
 ) -> None:
     """Run a monitor over a record, and write its alarms, predictions and intervals."""
     given = {name: value for name, value in locals().items() if value is not None}
-    del given["out"], given["no_pdf"]
+    for name in ("out", "no_pdf", "title", "author"):
+        given.pop(name, None)
     result = varsplit.monitor(**given)
-    _show(result, result.save(out, pdf=not no_pdf), no_pdf)
+    _show(result, result.save(out, pdf=not no_pdf, title=title, author=author), no_pdf)
 
 
 @app.command()
 def report(
-    folder: Annotated[Path, Argument(help="A result folder.", metavar="DIR", show_default=False)],
+    folder: o.ResultFolder,
     pdf: Annotated[Path | None, Option(help="Write here, not to DIR/report.pdf.")] = None,
+    title: o.Title = None,
+    author: o.Author = None,
+    appendix: o.Appendix = None,
 ) -> None:
     """Draw the PDF of a result folder. This needs no R."""
     _collect_garbage_rarely()
     DRAWING.start()
-    print(varsplit.load(folder).report(pdf or folder / "report.pdf"))
+    path = pdf or folder / "report.pdf"
+    print(varsplit.load(folder).report(path, title=title, author=author, appendix=appendix))
+
+
+@app.command()
+def table(
+    folder: o.ResultFolder,
+    format: Annotated[str, Option(metavar="markdown|latex|typst")] = "markdown",
+    metric: Annotated[list[str] | None, Option(help="Only this metric. Repeat for more.")] = None,
+) -> None:
+    """Print an analysis's means, intervals and standings, for your own paper."""
+    print(varsplit.load(folder).results_table(format, metric))
+
+
+@app.command()
+def methods(folder: o.ResultFolder) -> None:
+    """Print a paragraph on an analysis's methods, and its references."""
+    print(varsplit.load(folder).methods_text())
 
 
 @app.command()

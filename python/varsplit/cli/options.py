@@ -61,6 +61,13 @@ Higher = Annotated[list[str] | None, column("A score that is better when higher,
 Out = Annotated[Path, Option(help="The folder for the results.", metavar="DIR", show_default=False)]
 MaybeOut = Annotated[Path | None, Option(help="Also write tables and a PDF here.", metavar="DIR")]
 RunFolder = Annotated[Path, Argument(help="The --out of a run.", metavar="DIR", show_default=False)]
+Title = Annotated[str | None, Option(help="The report's title.", rich_help_panel="Report")]
+Author = Annotated[str | None, Option(help="The report's author.", rich_help_panel="Report")]
+Appendix = Annotated[
+    bool | None,
+    Option(help="Add every sentence, figure and full table.", rich_help_panel="Report"),
+]
+ResultFolder = Annotated[Path, Argument(help="A result folder.", metavar="DIR", show_default=False)]
 NoPdf = Annotated[bool, Option("--no-pdf", help="Write the tables only.")]
 
 

@@ -95,6 +95,9 @@ def run(
     device: str | None = None,
     threads: int | None = None,
     pdf: bool = True,
+    title: str | None = None,
+    author: str | None = None,
+    appendix: bool | None = None,
 ) -> Result:
     """Train a study's unfinished jobs, write ``runs.csv``, and analyse it.
 
@@ -119,6 +122,8 @@ def run(
         depend on where jobs run. Beside a GPU it is the worker's share of the cores.
     pdf : bool
         Whether to write the report.
+    title, author, appendix : optional
+        For the report, as in `Result.report`.
 
     Returns
     -------
@@ -135,7 +140,7 @@ def run(
         runs = collect.runs_table(plan.jobs, plan.backlog.records, plan.trainer, plan.store)
         write_atomically(out / collect.RUNS, csv_bytes(runs))
         result = collect.analyse(runs, plan.jobs, plan.trainer, plan.store)
-        result.save(out, pdf=pdf)
+        result.save(out, pdf=pdf, title=title, author=author, appendix=appendix)
     return result
 
 

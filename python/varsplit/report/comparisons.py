@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from varsplit.report import numbers
+from varsplit.report.curves import variance_parts
 from varsplit.report.labels import short, wrapped
 from varsplit.report.style import (
     COLOURS,
@@ -22,10 +23,12 @@ from varsplit.report.style import (
     name_rows,
     new_figure,
     panel_grid,
+    series_style,
     whiskers,
 )
 from varsplit.report.views import CELL, LIMITS, View
 
+_SOURCES = ("Training", "Data", "Total", "Test")
 _PANELS = {
     "mean": "Mean, centred",
     "var_train": "Training SD",
@@ -35,12 +38,59 @@ _PANELS = {
 
 
 def _shown_cells(view: View) -> pd.DataFrame:
-    """Give all cells of a small design; else those of page one and a few that disagree."""
-    if len(view["design"]) <= 12:
+    """Give all cells of a small design; else the leaders of page one and a few that disagree."""
+    if len(view["design"]) <= 10:
         return view["design"][CELL]
     disputed = view["disagreements"][CELL].drop_duplicates()
-    cells = pd.concat([view.at_focus(view["design"])[CELL][:22], disputed[:4]])
-    return cells.drop_duplicates()
+    return pd.concat([_focus_cells(view)[:9], disputed[:2]]).drop_duplicates()
+
+
+def _focus_cells(view: View) -> pd.DataFrame:
+    """Give the cells of page one, best first."""
+    return view.at_focus(view["ranks"])[["model"]].merge(view.at_focus(view["design"])[CELL])
+
+
+def _focus_title(view: View) -> str:
+    focus = numbers.label(view.setting("focus"))
+    at = f" at {view.amount_name} {focus}" if focus else ""
+    return wrapped(view.title + at, among=[title + at for title in view.titles])
+
+
+def draw_standings(views: Sequence[View]) -> Figure:
+    tables = [_focus_cells(view) for view in views]
+    figure, panels = panel_grid(len(views), 0.55 + 0.13 * max(map(len, tables)), 2)
+    for axes, view, cells in zip(panels, views, tables, strict=True):
+        means = cells.merge(view["headline"][view["headline"].quantity == "mean"], on=CELL)
+        behind = (view.at_focus(view["ranks"]).standing == "behind").to_numpy()
+        for rows, colour in ((means[~behind], COLOURS[0]), (means[behind], GREY)):
+            whiskers(axes, rows.index, rows[LIMITS], color=colour, marker="o", markersize=3.5)
+        name_rows(axes, list(cells.model.fillna("")), view.models)
+        axes.set(title=_focus_title(view), xlabel=view.direction)
+    return figure
+
+
+def _scatter_cells(view: View) -> pd.DataFrame:
+    return view["design"][CELL] if len(view["design"]) <= 6 else _focus_cells(view)
+
+
+def draw_scatter(views: Sequence[View]) -> Figure:
+    tables = [_scatter_cells(view) for view in views]
+    figure, panels = panel_grid(len(views), 0.6 + 0.18 * max(map(len, tables)), 2)
+    styles = {name: series_style(index) for index, name in enumerate(_SOURCES)}
+    for axes, view, cells in zip(panels, views, tables, strict=True):
+        rows = cells.assign(row=range(len(cells))).merge(view["headline"], on=CELL)
+        parts = variance_parts(view)
+        for index, (quantity, name) in enumerate(parts.items()):
+            sds = rows[rows.quantity == quantity]
+            places = sds.row + 1.5 * dodge(index, len(parts))
+            whiskers(axes, places, np.sqrt(sds[LIMITS]), **styles[name])
+        whole = len(cells) == len(view["design"])
+        name_rows(axes, _cell_names(view, cells if whole else cells.assign(amount=None)))
+        title = wrapped(view.title, among=view.titles) if whole else _focus_title(view)
+        axes.set(title=title, xlabel="SD", xlim=(0, None))
+    drawn = {name for view in views for name in variance_parts(view).values()}
+    add_legend(figure, [key(name.lower(), **styles[name]) for name in _SOURCES if name in drawn])
+    return figure
 
 
 def _quantities(view: View) -> list[str]:
@@ -118,7 +168,7 @@ def _focus_contrasts(view: View) -> pd.DataFrame:
 
 def draw_contrasts(views: Sequence[View]) -> Figure:
     tables = [_focus_contrasts(view) for view in views]
-    figure, panels = panel_grid(len(views), 0.65 + 0.14 * max(map(len, tables)), 2)
+    figure, panels = panel_grid(len(views), 0.55 + 0.13 * max(map(len, tables)), 2)
     for axes, view, rows in zip(panels, views, tables, strict=True):
         for row, (model, *values) in enumerate(rows[["model", *LIMITS]].itertuples(index=False)):
             whiskers(axes, row, values, **model_style(view, model), markersize=3.5)
@@ -126,9 +176,7 @@ def draw_contrasts(views: Sequence[View]) -> Figure:
         if pd.notna(margin := view.setting("margin")):
             axes.axvspan(-margin, margin, color=GREY, alpha=0.15, linewidth=0)
         name_rows(axes, list(rows.model), view.models)
-        focus = numbers.label(view.setting("focus"))
-        at = f" at {view.amount_name} {focus}" if focus else ""
-        axes.set_title(wrapped(view.title + at, among=[title + at for title in view.titles]))
+        axes.set_title(_focus_title(view))
         axes.set_xlabel(f"minus {short(rows.versus.iloc[0], 30, view.models)} ({view.direction})")
     return figure
 
@@ -184,7 +232,7 @@ def draw_ranks(views: Sequence[View]) -> Figure:
 
 
 def draw_residuals(views: Sequence[View]) -> Figure:
-    figure, panels = panel_grid(len(views), 2.2 if len(views) < 3 else 1.6)
+    figure, panels = panel_grid(len(views), 1.8 if len(views) < 3 else 1.45)
     styles = {
         "run": ("runs about their sample", GREY),
         "sample": ("samples about their cell", COLOURS[1]),
@@ -207,11 +255,62 @@ def draw_residuals(views: Sequence[View]) -> Figure:
     return figure
 
 
-METHODS = Chart(draw_methods, height=_methods_height)
+def _contrasts_caption(views: Sequence[View]) -> str:
+    return (
+        f"Differences in the mean, with simultaneous {views[0].level} intervals. A difference is "
+        "clear when its interval misses 0."
+        + " The grey band is the margin."
+        * any(pd.notna(v.setting("margin")) for v in views)
+    )
+
+
+STANDINGS = Chart(
+    draw_standings,
+    height=lambda view: 0.275 + 0.065 * len(_focus_cells(view)),
+    caption=lambda views: (
+        f"Means with {views[0].level} intervals. A model in grey is clearly behind some other."
+    ),
+    columns=2,
+)
+SCATTER = Chart(
+    draw_scatter,
+    lambda view: bool(variance_parts(view)),
+    lambda view: 0.3 + 0.09 * len(_scatter_cells(view)),
+    lambda views: f"The SD from each source: posterior medians with {views[0].level} intervals.",
+    columns=2,
+)
+METHODS = Chart(
+    draw_methods,
+    height=_methods_height,
+    caption=lambda views: (
+        f"Estimates and {views[0].level} intervals by each method. Means are centred on the moment "
+        "estimate, and a negative variance is drawn at 0."
+        + " It shows the best cells of page one, and up to two others that disagree."
+        * any(len(_shown_cells(view)) < len(view["design"]) for view in views)
+    ),
+)
 CONTRASTS = Chart(
     draw_contrasts,
     lambda view: len(_focus_contrasts(view)) > 0,
-    lambda view: 0.35 + 0.07 * len(_focus_contrasts(view)),
+    lambda view: 0.275 + 0.065 * len(_focus_contrasts(view)),
+    _contrasts_caption,
+    columns=2,
 )
-RANKS = Chart(draw_ranks, lambda view: bool(view["ranks"].p_best_mean.notna().any()), _ranks_height)
-RESIDUALS = Chart(draw_residuals, lambda view: len(view["residuals"]) > 0, lambda view: 0.6)
+RANKS = Chart(
+    draw_ranks,
+    lambda view: bool(view["ranks"].p_best_mean.notna().any()),
+    _ranks_height,
+    lambda views: (
+        "Two rankings: the chance of being best on average, and of winning a comparison of single "
+        "runs. Models that stay under 1% are not shown."
+    ),
+)
+RESIDUALS = Chart(
+    draw_residuals,
+    lambda view: len(view["residuals"]) > 0,
+    lambda view: 0.5,
+    lambda views: (
+        "Studentised residuals, as normal scores. Under the model they follow the line; ends that "
+        "bend away from it are heavy tails."
+    ),
+)

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
 from numpy.typing import NDArray
 
 from varsplit.report import numbers
@@ -30,8 +29,8 @@ from varsplit.report.views import LIMITS, View
 
 # More ribbons than this hide each other, so each model then gets a panel of its own.
 MOST_OVERLAID = 8
-FACET_COLUMNS = 4
-FACET_HEIGHT = 1.3
+FACET_COLUMNS = 5
+FACET_HEIGHT = 1.05
 
 
 def has_curves(view: View) -> bool:
@@ -51,7 +50,7 @@ def draw_curves(views: Sequence[View]) -> Figure:
         return _facets(views, _mean_facet)
     rows = max(len(view["design"]) for view in views)
     curved = any(map(has_curves, views))
-    height = (2.7 if len(views) < 3 else 2) if curved else 0.6 + 0.17 * rows
+    height = (2.6 if len(views) < 3 else 1.5) if curved else 0.6 + 0.17 * rows
     figure, panels = panel_grid(len(views), height, 3 if curved or rows == 1 else 2)
     for axes, view in zip(panels, views, strict=True):
         axes.set_title(wrapped(view.title, among=view.titles))
@@ -73,7 +72,7 @@ def draw_variance(views: Sequence[View]) -> Figure:
     figure = new_figure(sum(heights))
     grid = figure.add_gridspec(len(views), 1, height_ratios=heights)
     for row, view in enumerate(views):
-        parts = _parts(view)
+        parts = variance_parts(view)
         cells = grid[row].subgridspec(1, len(parts) + has_total(view))
         panels = [few_ticks(figure.add_subplot(cells[i])) for i in range(cells.ncols)]
         sds = [_quantity(view, quantity, root=True) for quantity in parts]
@@ -104,7 +103,7 @@ def _facet_height(view: View) -> float:
     )
 
 
-def _parts(view: View) -> dict[str, str]:
+def variance_parts(view: View) -> dict[str, str]:
     """Give the variances that this design can estimate, with their names."""
     known = view.estimable
     names = {"var_train": "Training", "var_data": "Data"}
@@ -204,8 +203,6 @@ def _stacks(axes: Axes, view: View, cells: pd.DataFrame, most_ticks: int = 6) ->
         corners = np.dstack([x, y] if has_curves(view) else [y, x])
         axes.add_collection(PolyCollection(list(corners), linewidths=0.6 * ~np.isnan(top), **style))
     axes.autoscale_view()
-    value_axis = axes.yaxis if has_curves(view) else axes.xaxis
-    value_axis.set_major_formatter(FuncFormatter(lambda value, _: numbers.number(value)))
     (axes.set_ylim if has_curves(view) else axes.set_xlim)(0, None)
 
 
@@ -249,7 +246,7 @@ def _facets(
         for index, (model, cells) in enumerate(models):
             axes = few_ticks(part.add_subplot(grid[index]), y=3)
             heading = painter(axes, view, model, cells)
-            axes.set_title(short(model, 30, view.models), fontsize=6)
+            axes.set_title(short(model, 24, view.models), fontsize=5.5)
             if index < len(models) - FACET_COLUMNS:
                 axes.set_xlabel("")
         part.suptitle(
@@ -259,7 +256,7 @@ def _facets(
 
 
 def _mean_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
-    places = _amount_axis(axes, view, most_ticks=5)
+    places = _amount_axis(axes, view, most_ticks=4)
     means = _quantity(view, "mean")
     others = means.pivot(index="amount", columns="model", values="estimate").reindex(view.amounts)
     axes.plot(list(places.values()), others.to_numpy(), color="#DDDDDD", linewidth=0.4, zorder=0)
@@ -268,7 +265,7 @@ def _mean_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
 
 
 def _sd_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
-    places = _amount_axis(axes, view, most_ticks=5)
+    places = _amount_axis(axes, view, most_ticks=4)
     own = {}
     for quantity in ("var_train", "var_data", "var_total"):
         rows = _quantity(view, quantity, root=True)
@@ -286,14 +283,51 @@ def _sd_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
 
 
 def _stack_facet(axes: Axes, view: View, model: str, cells: pd.DataFrame) -> str:
-    _stacks(axes, view, cells, most_ticks=5)
+    _stacks(axes, view, cells, most_ticks=4)
     return "total variance"
 
 
-CURVES = Chart(draw_curves, height=lambda view: _facet_height(view) if crowded(view) else 0.7)
-VARIANCE = Chart(draw_variance, lambda view: bool(_parts(view)), _variance_height)
+def _curves_height(view: View) -> float:
+    if crowded(view):
+        return _facet_height(view)
+    return 0.54 if has_curves(view) else 0.3 + 0.085 * len(view["design"])
+
+
+def _curves_caption(views: Sequence[View]) -> str:
+    means = f"Means with {views[0].level} intervals"
+    if not any(map(has_curves, views)):
+        return f"{means} (thick), and where the next run should fall (thin)."
+    return (
+        f"{means}."
+        + " Dashed bands are baselines." * any(view["design"].baseline.any() for view in views)
+        + " The dotted line is the target."
+        * any(pd.notna(view.setting("target")) and not crowded(view) for view in views)
+    )
+
+
+def _variance_caption(views: Sequence[View]) -> str:
+    stacked = any(map(has_total, views)) and not any(map(crowded, views))
+    return f"Posterior medians with {views[0].level} intervals. {_stacks_caption(views) * stacked}"
+
+
+def _stacks_caption(views: Sequence[View]) -> str:
+    known = set().union(*(view.estimable for view in views))
+    if not known & {"var_data", "var_test"}:
+        return "Open bars are total variances that cannot be split."
+    return (
+        "Bars stack the medians: solid for data variance, pale for training variance"
+        + ", grey for test variance" * ("var_test" in known)
+        + ", and open where the total cannot be split."
+    )
+
+
+CURVES = Chart(draw_curves, height=_curves_height, caption=_curves_caption)
+VARIANCE = Chart(
+    draw_variance, lambda view: bool(variance_parts(view)), _variance_height, _variance_caption
+)
 TOTALS = Chart(
     lambda views: _facets(views, _stack_facet),
     lambda view: crowded(view) and has_total(view),
     _facet_height,
+    lambda views: f"Each panel has its own scale. {_stacks_caption(views)}",
 )

@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
-from itertools import zip_longest
+from itertools import batched, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,8 @@ from varsplit.results.contents import Contents
 type Block = dict[str, Any]
 type Columns = dict[str, Iterable[str]]
 
-PAGE_HEIGHT = 8.2  # inches that a figure may take, with room for a heading and a caption
+# A figure is drawn in pieces of about these inches, so that it can fill the end of a page.
+PIECE_HEIGHT = 3.3
 _PACKAGE = Path(__file__).parents[1]
 _LAYOUT = _PACKAGE / "report" / "templates" / "report.typ"
 
@@ -83,32 +84,64 @@ def _fitting_size(cells: Mapping[str, Sequence[str]]) -> float:
     return max(6.5, min(8, (482 - 8 * len(widths)) / (0.43 * sum(widths))))
 
 
+def section(title: str, *parts: Iterable[Block]) -> Iterator[Block]:
+    """Give the parts under a heading, or nothing if they are empty."""
+    content = [block for part in parts for block in part]
+    return iter([heading(title), *content] if content else [])
+
+
 def figures(chart: Chart, views: Sequence[View], caption: str) -> Iterator[Block]:
-    """Draw a chart for the analyses that have it, a page at a time."""
-    pages: list[list[View]] = []
-    for view in filter(chart.applies, views):
-        if not pages or sum(map(chart.height, [*pages[-1], view])) > PAGE_HEIGHT:
-            pages.append([])
-        pages[-1].append(view)
-    for index, page in enumerate(pages):
+    """Draw a chart for the analyses that have it, as one figure that may run over pages."""
+    shown = list(filter(chart.applies, views))
+    if not shown:
+        return
+    fitting = max(chart.columns, int(PIECE_HEIGHT / max(map(chart.height, shown))))
+    fitting -= fitting % chart.columns
+    for index, piece in enumerate(batched(shown, fitting, strict=False)):
         yield {
             "kind": "figure",
-            "figure": partial(chart.draw, page),
-            "caption": "Continued." if index else caption,
+            "figure": partial(chart.draw, piece),
+            "caption": None if index else caption,
         }
 
 
-def front(result: Contents, title: str) -> Iterator[Block]:
+def title(text: str, subtitle: str, cover: Mapping[str, Any]) -> Block:
+    """Give the report's first block. The user's ``cover`` may have a title and an author."""
+    return {
+        "kind": "title",
+        "text": cover.get("title") or text,
+        "subtitle": subtitle,
+        "author": cover.get("author") or None,
+    }
+
+
+def front(result: Contents, name: str, figure: Iterable[Block] = ()) -> Iterator[Block]:
+    """Give page one: the answers, their table, the design, the cautions and ``figure``."""
     source = result.about["input"]
-    yield {"kind": "title", "text": title, "subtitle": source["name"] if source else "Simulated"}
-    for name, paragraphs in result.front_page():
-        if name == "Cautions":
-            yield from (heading(name, level=2), bullets(paragraphs))
-        elif len(paragraphs) > 1:
-            yield from [heading(name, level=2)] if name else []
+    yield title(name, source["name"] if source else "Simulated", result.cover)
+    yield from _prose(result.answers())
+    yield from _overview(result.about["front_page"].get("table", {}))
+    yield from _prose(result.remarks())
+    yield from figure
+    if result.about["kind"] == "analysis":
+        yield {"kind": "page"}
+
+
+def _prose(parts: Iterable[tuple[str | None, list[str]]]) -> Iterator[Block]:
+    for lead, paragraphs in parts:
+        if len(paragraphs) > 1 or lead == "Cautions":
+            yield from [heading(lead, level=2)] if lead else []
             yield bullets(paragraphs)
         else:
-            yield paragraph(paragraphs[0], lead=name)
+            yield paragraph(paragraphs[0], lead=lead)
+
+
+def _overview(columns: Mapping[str, Sequence[str]]) -> Iterator[Block]:
+    numeric = [name for name in ("Mean", "Lead over the next") if name in columns]
+    signed = {name: [text.replace("-", "−") for text in columns[name]] for name in numeric}
+    caption = "Arrows point to the better scores." * ("Leader" in columns)
+    for block in table({**columns, **signed}, caption, left=0):
+        yield block | {"wordy": [name for name in columns if name not in numeric]}
 
 
 def back(result: Contents) -> Iterator[Block]:
@@ -127,7 +160,7 @@ def back(result: Contents) -> Iterator[Block]:
         "versions": ", ".join(f"{name} {number}" for name, number in versions.items()),
     }
     yield heading("Provenance", level=2)
-    yield from table({"Item": facts.keys(), "Value": facts.values()}, left=2)
+    yield {"kind": "small", "text": " · ".join(f"{name} {fact}" for name, fact in facts.items())}
 
 
 def _methods_used(result: Contents) -> Iterator[str]:
@@ -142,6 +175,8 @@ def _methods_used(result: Contents) -> Iterator[str]:
             yield "items"
         if len(result.tables.get("overall", ())):
             yield "overall"
+        if "unscaled_headline" in result.tables:
+            yield "scale"
         if "formula" in settings:
             yield "formula"
     if "fold" in (result.about["columns"] or {}) and settings.get("test_share") != 0:
@@ -150,7 +185,7 @@ def _methods_used(result: Contents) -> Iterator[str]:
 
 def _plain(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name}: {_plain(item)}" for name, item in value.items())
+        return "; ".join(f"{name}: {_plain(item)}" for name, item in value.items())
     return ", ".join(map(_plain, value)) if isinstance(value, list) else str(value)
 
 

@@ -47,6 +47,7 @@ def _drawable(path: str, characters: set[str]) -> set[str]:
 
 def labels_of(result: Contents) -> Iterator[str]:
     yield (result.about["input"] or {}).get("name", "")
+    yield from (result.cover.get(name, "") for name in ("title", "author"))
     for table in result.tables.values():
         for name, column in table.items():
             yield str(name)

@@ -1,11 +1,10 @@
 """Contrasts on this test set, beside those that hold for new test items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from varsplit.report.document import Block, figures, heading, paragraph
 from varsplit.report.labels import short, wrapped
 from varsplit.report.style import (
     COLOURS,
@@ -49,13 +48,10 @@ def draw_items(views: Sequence[View]) -> Figure:
     return figure
 
 
-ITEMS = Chart(draw_items, lambda view: len(_shown(view)) > 0, lambda v: 0.4 + 0.1 * len(_shown(v)))
-
-
-def item_blocks(views: Sequence[View], level: str) -> Iterator[Block]:
-    if any(map(ITEMS.applies, views)):
-        yield heading("This test set, and new items")
-        yield from figures(
-            ITEMS, views, f"Differences in the mean, with simultaneous {level} intervals."
-        )
-        yield paragraph("Every verdict elsewhere in this report is the one for new items.")
+ITEMS = Chart(
+    draw_items,
+    lambda view: len(_shown(view)) > 0,
+    lambda view: 0.4 + 0.1 * len(_shown(view)),
+    lambda views: f"Differences in the mean, with simultaneous {views[0].level} intervals.",
+    columns=2,
+)

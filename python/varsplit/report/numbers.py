@@ -1,6 +1,7 @@
 """Numbers as the report's tables and axes print them. A missing value is an empty cell."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -51,7 +52,7 @@ def interval(estimate: float, lower: float, upper: float) -> str:
     reach = min(filter(math.isfinite, reaches), default=size / 100) or 1.0
     # An estimate next to a limit needs no more digits than the interval as a whole can bear.
     reach = max([reach, *(far / 10 for far in reaches if math.isfinite(far))])
-    exponent = math.floor(math.log10(size)) if 0 < size < 2e-3 or reach >= 1e4 else 0
+    exponent = math.floor(math.log10(size)) if 0 < size < 2e-4 or reach >= 1e4 else 0
     decimals = max(0, 1 - math.floor(math.log10(reach)) + exponent)
     texts = [
         "–" if math.isnan(value) else f"{value / 10.0**exponent:z.{min(decimals, 15)}f}"
@@ -63,6 +64,24 @@ def interval(estimate: float, lower: float, upper: float) -> str:
 
 def intervals(rows: pd.DataFrame) -> list[str]:
     return list(map(interval, rows.estimate, rows.lower, rows.upper, strict=False))
+
+
+def ticks(values: Sequence[float]) -> list[str]:
+    """Print an axis's ticks to one decimal place, or each with its exponent if they are extreme.
+
+    Examples
+    --------
+    >>> ticks([0, 0.05, 0.1]), ticks([0, 2e-7, 4e-7]), ticks([1000000.2, 1000000.4])
+    (['0.00', '0.05', '0.10'], ['0', '2e−7', '4e−7'], ['1000000.2', '1000000.4'])
+    """
+    size = max(map(abs, values), default=0)
+    if size and not 1e-4 <= size < 1e7:
+        texts = [f"{round(value / size, 12) * size:z.9e}".split("e") for value in values]
+        texts = [[digits.rstrip("0").rstrip("."), f"e{int(power)}"] for digits, power in texts]
+        return ["".join(text).replace("0e0", "0").replace("-", "−") for text in texts]
+    exact = (n for n in range(15) if all(abs(round(v, n) - v) <= 1e-12 * size for v in values))
+    decimals = next(exact, 15)
+    return [f"{value:z.{decimals}f}".replace("-", "−") for value in values]
 
 
 def same_precision(values: pd.Series) -> list[str]:

@@ -10,10 +10,10 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from varsplit.report import numbers
-from varsplit.report.document import Block, Columns, figures, heading, paragraph, table
-from varsplit.report.labels import short
+from varsplit.report.document import Block, Columns, table
+from varsplit.report.labels import short, wrapped
 from varsplit.report.style import COLOURS, Chart, model_style, name_rows, new_figure, whiskers
-from varsplit.report.views import View
+from varsplit.report.views import View, unscaled_tables
 from varsplit.results.contents import Contents
 
 # With more data sets, they get one figure in place of their sections. So in R/findings_overall.R.
@@ -31,11 +31,12 @@ def overall_views(result: Contents) -> list[View]:
         focus = rows.amount[rows.data_sets == rows.data_sets.max()].iloc[-1]
         tables = {
             name: frame[frame.metric == metric]
-            for name, frame in result.tables.items()
+            for name, frame in unscaled_tables(result).items()
             if "metric" in frame
         }
         for name in ("overall", "overall_contrasts", "overall_tests", "ranks"):
             tables[name] = tables[name][tables[name].amount.isin([focus])]
+        tables["findings"] = tables["findings"][tables["findings"].topic.str.startswith("overall")]
         tables["analyses"] = tables["analyses"].assign(focus=focus)
         views.append(View({"metric": str(metric)}, tables, result.about, models))
     return views
@@ -118,6 +119,8 @@ def _group_grid(view: View) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows = rows.drop_duplicates(["_group", "model"]).set_index(["_group", "model"])
     models = list(view["overall"].model)
     ranks = rows["rank"].astype(float).unstack().reindex(columns=models)
+    # A model that ran alone has no rank.
+    ranks.loc[ranks.count(axis="columns") < 2] = np.nan
     ranks = ranks.sort_values(models)
     return ranks, rows.standing.unstack().reindex(index=ranks.index, columns=models)
 
@@ -155,41 +158,39 @@ def draw_groups(views: Sequence[View]) -> Figure:
             named = [short(name, 22, ranks.index) for name in names] if size <= 60 else []
             axes.set_yticks(range(len(named)), named, fontsize=6)
             axes.set_ylim(size - 0.5, -0.5)
-            labels = [short(model, 16, view.models) for model in ranks.columns]
-            axes.set_xticks(range(count), labels, rotation=90, fontsize=min(6.5, 400 / count))
+            turn = 0 if panels * count <= 6 else 90
+            labels = [
+                wrapped(model, 14, view.models) if turn == 0 else short(model, 16, view.models)
+                for model in ranks.columns
+            ]
+            axes.set_xticks(range(count), labels, rotation=turn, fontsize=min(6.5, 400 / count))
             axes.tick_params(length=0)
             axes.spines[:].set_visible(False)
             axes.set_title(_title(view) * (panel == 0))
     return figure
 
 
-DIAGRAM = Chart(draw_diagrams, height=_diagram_height, views=overall_views)
-GROUPS = Chart(draw_groups, height=_groups_height, views=overall_views)
-
-
-def overall_blocks(views: Sequence[View], level: str) -> Iterator[Block]:
-    if not views:
-        return
-    yield heading("Over all data sets")
-    yield from figures(
-        DIAGRAM,
-        views,
-        f"Critical-difference diagram: mean ranks with {level} intervals. A black bar joins "
-        "neighbours that the signed-rank tests cannot tell apart.",
-    )
-    for view in views:
-        lead = view.title if len(views) > 1 else None
-        yield paragraph(" ".join(view.sentences("overall_test")), lead=lead)
-        yield from _pairs_table(view)
-    yield from figures(
-        GROUPS,
-        [view for view in views if has_many_groups(view)],
+DIAGRAM = Chart(
+    draw_diagrams,
+    height=_diagram_height,
+    caption=lambda views: (
+        f"Critical-difference diagram: mean ranks with {views[0].level} intervals. A black bar "
+        "joins neighbours that the signed-rank tests cannot tell apart."
+    ),
+    views=overall_views,
+)
+GROUPS = Chart(
+    draw_groups,
+    height=_groups_height,
+    caption=lambda views: (
         "Each model's rank in each group: the darker, the better. A dot marks a clear winner. "
-        "The CSV files hold every group's estimates and contrasts.",
-    )
+        "The CSV files hold every group's estimates and contrasts."
+    ),
+    views=overall_views,
+)
 
 
-def _pairs_table(view: View) -> Iterator[Block]:
+def pairs_table(view: View) -> Iterator[Block]:
     pairs, caption = view["overall_contrasts"], f"Pairs by {_title(view)}; {view.direction}."
     if len(pairs) > _MOST_PAIRS:
         pairs = pairs[pairs.model == pairs.model.iloc[0]]

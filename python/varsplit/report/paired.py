@@ -67,7 +67,7 @@ def blocks(result: Contents) -> Iterator[Block]:
         "Test": rows.test,
         "n": map(label, rows.n),
         "Estimate": intervals(rows),
-        "Statistic": (number(value, 4) for value in rows.statistic),
+        "Statistic": (number(value) for value in rows.statistic),
         "p": map(p_value, rows.p_value),
         "Adjusted": map(p_value, rows.p_adjusted),
         "Note": map(label, rows.note),

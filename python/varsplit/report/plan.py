@@ -1,6 +1,7 @@
 """The report of a plan."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from matplotlib.figure import Figure
 
@@ -10,6 +11,8 @@ from varsplit.report.numbers import label, number, percent
 from varsplit.report.style import COLOURS, Chart, panel_grid
 from varsplit.report.views import View, key_columns, split_views
 from varsplit.results.contents import Contents
+
+_SOURCES = {"var_data": "Data", "var_train": "Training", "var_test": "Test"}
 
 
 def _draw(views: Sequence[View]) -> Figure:
@@ -43,14 +46,17 @@ def blocks(result: Contents) -> Iterator[Block]:
     yield from front(result, "The cheapest design")
     rows = result.plan
     power = "power" in result.about["settings"]
-    achieved = percent if power else number
+    achieved = percent if power else partial(number, digits=2)
     columns: Columns = {
         **key_columns(result, rows),
         f"{result.about['columns'].get('amount')}  ": map(label, rows.amount),
         "Hardest": map(label, rows.limited_by),
-        "Data variance": map(number, rows.var_data),
-        "Training variance": map(number, rows.var_train),
-        "Test variance": map(number, rows.get("var_test", [None] * len(rows))),
+        # An SD on the logit or log scale has no one size in the metric's unit.
+        **{
+            f"{source} SD": [number(variance**0.5, 2) for variance in rows[name]]
+            for name, source in _SOURCES.items()
+            if name in rows and "scale" not in result.about["settings"]
+        },
         "Folds" if "fold" in result.about["columns"] else "Samples": map(label, rows.samples),
         "Inits": map(label, rows.inits),
         "Items": map(label, rows.get("items", [None] * len(rows))),
@@ -58,7 +64,7 @@ def blocks(result: Contents) -> Iterator[Block]:
         "Power" if power else "Width": map(achieved, rows.achieved),
         "At worst": map(achieved, rows.achieved_worst),
     }
-    caption = "The cheapest design, and the variances of the model or difference that sets it."
+    caption = "The cheapest design, and the model or difference that sets it."
     yield from table(columns, caption, left=len(result.about["by"]) + 3)
     caption = (
         "The cost of reaching the goal with each number of initialisations: a line for each "

@@ -14,10 +14,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from varsplit.report.labels import short
+from varsplit.report.numbers import ticks
 from varsplit.report.views import View, split_views
 from varsplit.results.contents import Contents
 
@@ -41,8 +42,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.edgecolor": "#555555",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.limits": (-4, 6),
-    "axes.formatter.offset_threshold": 6,
+    "axes.formatter.limits": (-9, 9),
+    "axes.formatter.useoffset": False,
     "xtick.major.size": 2,
     "ytick.major.size": 2,
     "xtick.major.width": 0.5,
@@ -64,11 +65,13 @@ _SETTINGS: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Chart:
-    """A kind of figure: how to draw it, which analyses have it, and how many fit on a page."""
+    """A kind of figure: how to draw it, which analyses have it, and the inches that each takes."""
 
     draw: Callable[[Sequence[View]], Figure]
     applies: Callable[[View], bool] = lambda view: True
     height: Callable[[View], float] = lambda view: 0.7
+    caption: Callable[[Sequence[View]], str] = lambda views: ""
+    columns: int = 1
     views: Callable[[Contents], list[View]] = split_views
 
 
@@ -116,7 +119,19 @@ def panel_grid(count: int, height: float, most_columns: int = 3) -> tuple[Figure
     return figure, [few_ticks(figure.add_subplot(grid[index])) for index in range(count)]
 
 
+class _WholeTicks(Formatter):
+    """Print each tick in full, where matplotlib would set a multiplier in the title's place."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return ticks([x])[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return ticks(values)
+
+
 def few_ticks(axes: Axes, x: int = 4, y: int = 4) -> Axes:
+    axes.xaxis.set_major_formatter(_WholeTicks())
+    axes.yaxis.set_major_formatter(_WholeTicks())
     axes.xaxis.set_major_locator(MaxNLocator(x, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(y, steps=[1, 2, 4, 5, 10], min_n_ticks=3))
     return axes

@@ -30,9 +30,9 @@ def label_columns(view: View, rows: pd.DataFrame) -> Columns:
     return {title: list(map(label, rows[name])) for name, title in names.items() if name in rows}
 
 
-def first_rows(rows: pd.DataFrame, file: str) -> tuple[pd.DataFrame, str]:
-    more = f" The first {MOST_ROWS} of {len(rows):,} rows; {file}.csv has all."
-    return rows[:MOST_ROWS], more * (len(rows) > MOST_ROWS)
+def first_rows(rows: pd.DataFrame, file: str, most: int = MOST_ROWS) -> tuple[pd.DataFrame, str]:
+    more = f" The first {most} of {len(rows):,} rows; {file}.csv has all."
+    return rows[:most], more * (len(rows) > most)
 
 
 def _span(low: pd.Series, high: pd.Series | None = None) -> str:
@@ -41,8 +41,10 @@ def _span(low: pd.Series, high: pd.Series | None = None) -> str:
 
 
 def design(views: Sequence[View]) -> Iterator[Block]:
-    """Give one row for each model, once for all metrics that have the same design."""
-    layouts: dict[tuple[object, ...], list[View]] = {}
+    """Give one row for the models that share a design, once for all analyses that do."""
+    if not views:
+        return
+    layouts: dict[tuple[tuple[str, ...], ...], list[View]] = {}
     for view in views:
         rows = tuple(
             (
@@ -56,12 +58,11 @@ def design(views: Sequence[View]) -> Iterator[Block]:
             )
             for model, cells in view["design"].groupby("model", sort=False, dropna=False)
         )
-        group = tuple(value for name, value in view.key.items() if name != "metric")
-        layouts.setdefault((group, rows), []).append(view)
+        layouts.setdefault(_merged(rows), []).append(view)
     body = [
         ("" if len(layouts) == 1 else _titles(alike), *row)
-        for (_, rows), alike in layouts.items()
-        for row in rows  # type: ignore[attr-defined]
+        for rows, alike in layouts.items()
+        for row in rows
     ]
     unit = "fold" if "fold" in views[0].about["columns"] else "sample"
     header = (
@@ -71,16 +72,27 @@ def design(views: Sequence[View]) -> Iterator[Block]:
         f"{unit.capitalize()}s",
         f"Runs a {unit}",
         "Seeds",
-        "Runs",
+        "Runs a model",
         "Lost",
     )
     yield from table(dict(zip(header, zip(*body, strict=True), strict=True)), left=3)
 
 
+def _merged(rows: Sequence[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
+    models: dict[tuple[str, ...], list[str]] = {}
+    for model, *rest in rows:
+        models.setdefault(tuple(rest), []).append(model)
+    return tuple((", ".join(names), *rest) for rest, names in models.items())
+
+
 def _titles(views: Sequence[View]) -> str:
-    metrics = [view.key["metric"] for view in views]
-    named = ", ".join(metrics) if len(metrics) <= 3 else f"{len(metrics)} metrics"
-    return ", ".join({**views[0].key, "metric": named}.values())
+    metrics: dict[tuple[str, ...], list[str]] = {}
+    for view in views:
+        metrics.setdefault(view.group, []).append(view.key["metric"])
+    return "; ".join(
+        ", ".join([*(names if len(names) <= 3 else [f"{len(names)} metrics"]), *group])
+        for group, names in metrics.items()
+    )
 
 
 def _amounts(view: View, amounts: pd.Series) -> str:
@@ -92,13 +104,16 @@ def _amounts(view: View, amounts: pd.Series) -> str:
 
 def targets(views: Sequence[View]) -> Iterator[Block]:
     rows = gathered(views, "targets")
+    rows, more = first_rows(rows[rows.estimate.notna()], "targets")
     columns: Columns = {
         "Target": map(label, rows.target),
         "Reached at": intervals(rows),
         "Note": map(label, rows.note),
     }
     yield from table(
-        label_columns(views[0], rows) | columns, "The amount that reaches the target.", left=2
+        label_columns(views[0], rows) | columns,
+        f"The amount that reaches the target.{more}",
+        left=2,
     )
 
 
@@ -148,9 +163,13 @@ def heavy_tails(views: Sequence[View]) -> Iterator[Block]:
     )
 
 
-def outliers(views: Sequence[View]) -> Iterator[Block]:
-    rows = gathered(views, "outliers")
-    rows, more = first_rows(rows.sort_values("gap_in_sd", key=abs, ascending=False), "outliers")
+def _furthest(views: Sequence[View], most: int) -> tuple[pd.DataFrame, str]:
+    rows = gathered(views, "outliers").sort_values("gap_in_sd", key=abs, ascending=False)
+    return first_rows(rows, "outliers", most)
+
+
+def outliers(views: Sequence[View], most: int) -> Iterator[Block]:
+    rows, more = _furthest(views, most)
     columns: Columns = {
         "Outlier": rows.kind,
         "Sample": map(label, rows["sample"]),
@@ -162,6 +181,10 @@ def outliers(views: Sequence[View]) -> Iterator[Block]:
     }
     caption = "Runs far from the rest of their sample, and samples far from the rest of their cell."
     yield from table(label_columns(views[0], rows) | columns, caption + more, left=3)
+
+
+def without_outliers(views: Sequence[View]) -> Iterator[Block]:
+    rows, _ = _furthest(views, MOST_ROWS)
     trimmed = rows[["_title", *CELL]].drop_duplicates().merge(gathered(views, "without_outliers"))
     changes: Columns = {
         QUANTITIES[quantity]: [
@@ -183,6 +206,8 @@ def full(view: View, all_methods: bool) -> Iterator[Block]:
     yield from _standings(view)
     yield from _steps(view)
     effects = view["effects"][view["effects"].term != "interaction"]
+    # Effects add up only on the scale of the analysis.
+    effects = effects[:0] if _is_scaled(view) else effects
     columns: Columns = {
         "Term": effects.term.str.replace("_", " "),
         **label_columns(view, effects),
@@ -196,6 +221,10 @@ def full(view: View, all_methods: bool) -> Iterator[Block]:
         "At": intervals(crossings),
     }
     yield from table(columns, f"Where curves clearly cross.{more}", left=2)
+
+
+def _is_scaled(view: View) -> bool:
+    return view.key["metric"] in view.about["settings"].get("scale", {})
 
 
 def _quoted_methods(view: View) -> set[str]:
@@ -265,7 +294,9 @@ def _steps(view: View) -> Iterator[Block]:
     columns: Columns = {
         "Next run": intervals(cells),
         "Change from the amount before": beside(view["gains"].rename(columns={"to": "amount"})),
-        "Interaction effect": beside(view["effects"][view["effects"].term == "interaction"]),
+        "Interaction effect": beside(
+            view["effects"][(view["effects"].term == "interaction") & (not _is_scaled(view))]
+        ),
     }
     yield from table(
         label_columns(view, cells) | columns,

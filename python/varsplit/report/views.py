@@ -38,6 +38,14 @@ class View:
         return ", ".join({**self.key, **named}.values())
 
     @property
+    def group(self) -> tuple[str, ...]:
+        return tuple(value for name, value in self.key.items() if name != "metric")
+
+    @property
+    def level(self) -> str:
+        return f"{100 * self.about['settings']['level']:g}%"
+
+    @property
     def direction(self) -> str:
         return f"{'lower' if self.setting('lower_is_better') else 'higher'} is better"
 
@@ -72,6 +80,13 @@ def key_columns(result: Contents, rows: pd.DataFrame) -> dict[str, Iterable[str]
     return {f"{name} ": list(map(label, rows[name])) for name in names}
 
 
+def unscaled_tables(result: Contents) -> dict[str, pd.DataFrame]:
+    """Give the tables, with those in the metric's own unit in place of any on another scale."""
+    prefix = "unscaled_"
+    tables = sorted(result.tables.items(), key=lambda item: item[0].startswith(prefix))
+    return {name.removeprefix(prefix): table for name, table in tables}
+
+
 def split_views(result: Contents) -> list[View]:
     first = next(iter(result.tables.values()))
     keys = [name for name in ("metric", *result.about["by"]) if name in first]
@@ -82,7 +97,7 @@ def split_views(result: Contents) -> list[View]:
         return [View({}, result.tables, result.about, models)]
     groups = {
         name: dict(iter(table.groupby(keys, sort=False)))
-        for name, table in result.tables.items()
+        for name, table in unscaled_tables(result).items()
         if set(keys) <= set(table.columns)
     }
     views = [

@@ -24,15 +24,31 @@ class Contents:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]
 
-    def front_page(self) -> Iterator[tuple[str | None, list[str]]]:
-        """Give the findings of the report's first page, as headings with their paragraphs."""
+    @property
+    def cover(self) -> Mapping[str, Any]:
+        """The "title", "author" and "appendix" that were chosen for the report."""
+        return self.about.get("cover", {})  # type: ignore[no-any-return]
+
+    def answers(self) -> Iterator[tuple[str | None, list[str]]]:
+        """Give what stands above page one's table, as headings with their paragraphs."""
         page = self.about["front_page"]
-        yield from map(tuple, self.sections("answers"))
-        yield "The networks" if self.sections("answers") else None, page["design"]
+        if self.sections("answers"):
+            yield from map(tuple, self.sections("answers"))
+            yield "The networks", page["design"]
         for answer in page["answers"]:
             yield answer["heading"], answer["text"]
+
+    def remarks(self) -> Iterator[tuple[str | None, list[str]]]:
+        """Give what stands below that table: the design and the cautions."""
+        page = self.about["front_page"]
+        if not self.sections("answers"):
+            yield None, page["design"]
         if cautions := [*self.sections("cautions"), *page["cautions"]]:
             yield "Cautions", cautions
+
+    def front_page(self) -> Iterator[tuple[str | None, list[str]]]:
+        yield from self.answers()
+        yield from self.remarks()
 
     def sections(self, part: str) -> list[Any]:
         """Give the "answers", the "cautions" or the report "blocks" that a study added."""

@@ -4,11 +4,13 @@ import html
 import os
 import shutil
 import textwrap
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from varsplit.errors import InputError
 from varsplit.files import write_atomically
@@ -56,6 +58,8 @@ class Result(Contents):
                 textwrap.fill, width=width, initial_indent=indent, subsequent_indent=indent
             )
             parts.append("\n".join([*filter(None, [heading]), *map(fill, paragraphs)]))
+        if columns := self.about["front_page"].get("table"):
+            parts.insert(len(list(self.answers())), _aligned(columns))
         return "\n\n".join(parts)
 
     def __repr__(self) -> str:
@@ -66,7 +70,8 @@ class Result(Contents):
         for heading, paragraphs in self.front_page():
             parts += [f"<h4>{html.escape(heading)}</h4>"] if heading else []
             parts += [f"<p>{html.escape(paragraph)}</p>" for paragraph in paragraphs]
-        table = self.tables.get("headline", next(iter(self.tables.values())))
+        columns = self.about["front_page"].get("table")
+        table = pd.DataFrame(columns) if columns else next(iter(self.tables.values()))
         parts += [
             table.to_html(max_rows=20, na_rep="", index=False),
             f"<p>{self._table_list()}</p>",
@@ -77,19 +82,79 @@ class Result(Contents):
     def _table_list(self) -> str:
         return "Tables: " + ", ".join(name for name, table in self.tables.items() if len(table))
 
-    def report(self, path: str | os.PathLike[str] = "report.pdf") -> Path:
-        """Write the PDF report, and give its path. It replaces no file but an earlier report."""
+    def report(
+        self,
+        path: str | os.PathLike[str] = "report.pdf",
+        *,
+        title: str | None = None,
+        author: str | None = None,
+        appendix: bool | None = None,
+    ) -> Path:
+        """Write the PDF report, and give its path. It replaces no file but an earlier report.
+
+        Parameters
+        ----------
+        path : path
+            A name that ends in ``.pdf``.
+        title, author : str, optional
+            For page one. The defaults are those that the result was saved with.
+        appendix : bool, optional
+            Whether to add every sentence, figure and full table of an analysis.
+        """
         path = Path(path).expanduser()
+        if path.suffix.lower() != ".pdf":
+            raise InputError(
+                f'The report is a PDF, so its name must end in .pdf; got "{path}". For a table in '
+                "LaTeX, Markdown or Typst, use varsplit table, or results_table()."
+            )
+        covered = self._covered(title=title, author=author, appendix=appendix)
         if path.name == REPORT and path.with_name(RESULT_FOLDER.manifest).is_file():
-            RESULT_FOLDER.publish(path.parent, [(REPORT, self._pdf())], add=True)
+            RESULT_FOLDER.publish(path.parent, [(REPORT, covered._pdf())], add=True)
         elif path.is_file() and path.stat().st_size and not is_report(path):
             raise InputError(
                 f'"{path}" exists, and is not a report of varsplit\'s. Move it away, or choose '
                 "another name."
             )
         else:
-            write_atomically(path, self._pdf())
+            write_atomically(path, covered._pdf())
         return path
+
+    def _covered(self, **choices: str | bool | None) -> Result:
+        cover = {name: value for name, value in choices.items() if value is not None}
+        about = {**self.about, "cover": {**self.cover, **cover}} if cover else self.about
+        return replace(self, about=about)
+
+    def results_table(
+        self, format: str = "markdown", metric: str | Sequence[str] | None = None
+    ) -> str:
+        """Give a table for your own paper: each model's mean, interval and standing.
+
+        Parameters
+        ----------
+        format : {"markdown", "latex", "typst"}
+            LaTeX needs the package booktabs.
+        metric : str or sequence of str, optional
+            Each metric gets a table of its own. The default is all.
+        """
+        tables = self._paper()["tables"]
+        metrics = [metric] if isinstance(metric, str) else metric or list(tables)
+        if unknown := [name for name in metrics if name not in tables]:
+            raise InputError(f'There is no metric "{unknown[0]}". It has: {", ".join(tables)}.')
+        if format not in (formats := tables[metrics[0]]):
+            raise InputError(f'`format` must be one of {", ".join(formats)}; got "{format}".')
+        return "\n\n".join(tables[name][format] for name in metrics)
+
+    def methods_text(self) -> str:
+        """Give a paragraph on the methods that this analysis used, and its references."""
+        return str(self._paper()["methods"])
+
+    def _paper(self) -> Any:
+        if "paper" not in self.about:
+            raise InputError(
+                "Only a result of analyze has a results table and a methods paragraph. If this is "
+                "one from version 0.1.0, analyse its table again."
+            )
+        return self.about["paper"]
 
     def _pdf(self) -> bytes:
         contents = Contents(self.about, self.tables, self.study_sections)
@@ -101,8 +166,9 @@ class Result(Contents):
         Parameters
         ----------
         name : str
-            For an analysis: "curves", "variance", "totals", "methods", "contrasts", "ranks",
-            "residuals", "items", "overall" or "groups". Otherwise "paired", "plan" or "coverage".
+            For an analysis: "curves", "variance", "totals", "standings", "scatter", "methods",
+            "contrasts", "ranks", "residuals", "items", "overall" or "groups". Otherwise "paired",
+            "plan" or "coverage".
         **where
             The metric or `by` groups to keep, such as ``metric="f1"``. The default is all.
         """
@@ -117,24 +183,40 @@ class Result(Contents):
             raise InputError(f"This result has no draws for {method!r}. It has {have}.")
         return posterior.for_arviz(self.posteriors[method]())
 
-    def save(self, out: str | os.PathLike[str], *, pdf: bool = True) -> Path:
+    def save(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        pdf: bool = True,
+        title: str | None = None,
+        author: str | None = None,
+        appendix: bool | None = None,
+    ) -> Path:
         """Write the result folder, and give its path.
 
         An earlier result in the folder is replaced only when the new one is complete. No other
-        file there is touched.
+        file there is touched. `title`, `author` and `appendix` are those of `report`, and are
+        saved with the result.
         """
+        covered = self._covered(title=title, author=author, appendix=appendix)
         out = Path(out).expanduser()
         if pdf:
             RESULT_FOLDER.check_free(out, [REPORT])
             DRAWING.start()
 
         def files() -> Iterator[tuple[str, bytes]]:
-            yield from folder_files(self, self.posteriors)
+            yield from folder_files(covered, self.posteriors)
             if pdf:
-                yield REPORT, self._pdf()
+                yield REPORT, covered._pdf()
 
         RESULT_FOLDER.publish(out, files())
         return out
+
+
+def _aligned(columns: Mapping[str, Sequence[str]]) -> str:
+    cells = [[name, *column] for name, column in columns.items()]
+    padded = [[text.ljust(max(map(len, column))) for text in column] for column in cells]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

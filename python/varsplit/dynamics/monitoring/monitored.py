@@ -88,9 +88,11 @@ class Monitored:
                 )
         return pd.DataFrame(rows)
 
-    def _blocks(self) -> Iterator[document.Block]:
+    def _blocks(self, title: str | None, author: str | None) -> Iterator[document.Block]:
         record, errors, settings = self.record, self.errors(), self.monitor.settings
-        yield {"kind": "title", "text": "What the monitor saw", "subtitle": record.name}
+        yield document.title(
+            "What the monitor saw", record.name, {"title": title, "author": author}
+        )
         yield document.bullets(list(self.findings()))
         columns: document.Columns = {
             "Output": errors.output,
@@ -111,15 +113,25 @@ class Monitored:
             ", ".join(f"{name} {value}" for name, value in facts.items()), "Settings"
         )
 
-    def save(self, out: str | os.PathLike[str], *, pdf: bool = True) -> Path:
+    def save(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        pdf: bool = True,
+        title: str | None = None,
+        author: str | None = None,
+    ) -> Path:
         """Write ``monitor.csv`` and ``report.pdf``, over an earlier monitor's and no others."""
         out = Path(out).expanduser()
         _FOLDER.check_free(out, [TABLE, *[REPORT] * pdf])
         files = {TABLE: csv_bytes(self.table)}
         if pdf:
-            families = font_families([self.record.name, *self.table.columns])
+            families = font_families(
+                [self.record.name, title or "", author or "", *self.table.columns]
+            )
             with house_style(families):
-                files[REPORT] = document.compile_pdf(document.rendered(self._blocks()), families)
+                blocks = document.rendered(self._blocks(title, author))
+                files[REPORT] = document.compile_pdf(blocks, families)
         _FOLDER.publish(out, files.items())
         return out
 

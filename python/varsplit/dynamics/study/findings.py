@@ -12,6 +12,8 @@ from varsplit.report.numbers import number, observed
 from varsplit.verbs.result import Result
 
 _MOST_MODELS = 3
+# A ratio nearer 1 than this prints as 1.00, and gets no verdict however sure it is.
+_LEAST_CHANGE = 0.005
 
 
 def at_largest(rows: pd.DataFrame) -> pd.DataFrame:
@@ -98,7 +100,11 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
     after = rows.pivot(index="case", columns="method", values="mse_after")
 
     def compared(candidate: str, baseline: str) -> str:
-        span = _span(after[candidate] / after[baseline])
+        ratios = after[candidate] / after[baseline]
+        changed = ratios.index[(ratios - 1).abs() >= _LEAST_CHANGE]
+        span = _span(ratios)
+        if changed.empty:
+            return f"{span} (a change of under {_LEAST_CHANGE:.1%})"
         if tests is None:
             return span
         pairs = tests[tests.model.isin(rows.model) & tests.case.isin(after.index)]
@@ -109,6 +115,7 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
             >= alpha
         ):
             return f"{span} (too few pairs to test)"
+        pairs = pairs[pairs.case.isin(changed)]
         counts = {side: pairs.case[pairs.verdict == side].nunique() for side in ("lower", "higher")}
         sides = [
             f"{side} in {count} of {len(after)}" if len(after) > 1 else side
@@ -130,7 +137,6 @@ def _correction(rows: pd.DataFrame, tests: pd.DataFrame | None, alpha: float) ->
 
 def _span(ratios: pd.Series) -> str:
     def text(ratio: float) -> str:
-        decimals = 4 if abs(ratio - 1) < 0.005 else 2
-        return f"{ratio:.{decimals}f}" if 0.1 <= ratio < 100 else number(ratio, 2)
+        return f"{ratio:.2f}" if 0.1 <= ratio < 2 else number(float(f"{ratio:.2g}"))
 
     return " to ".join(dict.fromkeys([text(ratios.min()), text(ratios.max())]))

@@ -1,4 +1,4 @@
-*The model* is that of Myren et al. In each cell (one model at one amount), run $i$ on data sample $d$ scores $y_(d i) = mu + epsilon_d^"data" + epsilon_(d i)^"train"$. Both terms are independent and taken at first as normal, and each cell has its own two variances. The data share is the data variance over their sum.
+*The model* is that of Myren et al. In each cell (one model at one amount), run $i$ on data sample $d$ scores $y_(d i) = mu + epsilon_d^"data" + epsilon_(d i)^"train"$. Both terms are independent and taken at first as normal, and each cell has its own two variances. The data share is the data variance over their sum. Samples from one small pool overlap, and intervals then hold only for that pool.
 
 *moment* is the ANOVA estimate, which can be negative. Its intervals are $t$ for the mean, chi-square for the training variance, $F$ for the share, and modified large-sample for the data and total variances (Ting et al. 1990; Burdick and Graybill 1992).
 

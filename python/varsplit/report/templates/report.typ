@@ -1,9 +1,11 @@
 #let report = json(bytes(sys.inputs.report))
+#let cover = report.blocks.first()
 #let ink = rgb("#14456b")
 #let faint = luma(95)
 
 #set document(
-  title: report.blocks.first().text + ": " + report.blocks.first().subtitle,
+  title: cover.text + ": " + cover.subtitle,
+  author: if cover.author == none { () } else { cover.author },
   keywords: "varsplit",
 )
 #set page(
@@ -14,11 +16,13 @@
 #set text(font: ("Libertinus Serif", ..report.fonts), size: 10.5pt, ligatures: false)
 #set par(leading: 0.55em, spacing: 0.95em)
 #set list(spacing: 0.65em)
+#show regex("--[a-z-]+"): box
 #show heading: set text(ink)
 #show heading.where(level: 1): set text(13pt)
 #show heading.where(level: 1): set block(above: 1.5em, below: 0.8em)
 #show heading.where(level: 2): set text(11pt)
 #show heading.where(level: 2): set block(above: 1.2em, below: 0.7em)
+#set figure.caption(position: top)
 #show figure.caption: it => align(left, text(9pt, faint, it))
 
 #let data-table(part) = block(breakable: part.breakable, above: 1.3em, {
@@ -27,7 +31,7 @@
     block(sticky: true, below: 0.6em, text(9pt, faint, part.caption))
   }
   set text(part.size * 1pt, number-width: "tabular")
-  let wordy(x) = x < part.left or part.header.at(x) in ("Note", "Reason")
+  let wordy(x) = x < part.left or part.header.at(x) in part.at("wordy", default: ("Note", "Reason"))
   table(
     columns: count,
     align: (x, _) => if wordy(x) { left } else { right },
@@ -47,10 +51,10 @@
   )
 })
 
-#for part in report.blocks {
+#let typeset(parts) = for part in parts {
   if part.kind == "title" {
     block(below: 0.7em, text(20pt, ink, weight: "bold", part.text))
-    block(below: 1.4em, text(faint, part.subtitle))
+    block(below: 1.4em, text(faint, (part.author, part.subtitle).filter(line => line != none).join(linebreak())))
   } else if part.kind == "heading" {
     if part.new_page { pagebreak(weak: true) }
     heading(level: part.level, part.text)
@@ -60,17 +64,32 @@
     list(..part.items)
   } else if part.kind == "notes" {
     block(above: 0.6em, text(8pt, faint, enum(spacing: 0.45em, ..part.items)))
+  } else if part.kind == "small" {
+    par(text(8.5pt, faint, part.text))
   } else if part.kind == "table" {
     data-table(part)
   } else if part.kind == "figure" {
     // A figure of very many models shrinks to fit its page.
-    figure(caption: part.caption, layout(size => {
+    let picture = layout(size => {
       let full = image(bytes(part.svg), width: size.width)
       if measure(full).height > 225mm { image(bytes(part.svg), height: 225mm) } else { full }
-    }))
+    })
+    if part.caption == none { block(picture) } else { block(above: 1.3em, figure(caption: part.caption, picture)) }
   } else if part.kind == "methods" {
     set text(9.5pt)
     include report.methods.at(part.name)
     parbreak()
   }
+}
+
+// Page one stands alone, unless it would be half empty, or runs over.
+#let end = report.blocks.position(part => part.kind == "page")
+#if end == none { typeset(report.blocks) } else {
+  let front = typeset(report.blocks.slice(0, end))
+  front
+  context {
+    let height = measure(front, width: 170mm).height
+    if 165mm < height and height < 255mm { pagebreak(weak: true) }
+  }
+  typeset(report.blocks.slice(end + 1))
 }
