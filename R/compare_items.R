@@ -131,6 +131,9 @@ for_new_items <- function(limits, view) {
     return(limits)
   }
   reach <- qt((1 + view$level) / 2, set$df)^2 * pmax(0, set$variance)
+  # Runs that all score the same have no interval on this test set, but the items give one.
+  same <- view$sums$cells$kind == "constant" & reach > 0
+  limits[same, 2] <- limits[same, 3] <- limits[same, 1]
   limits[, 2] <- limits[, 1] - sqrt((limits[, 1] - limits[, 2])^2 + reach)
   limits[, 3] <- limits[, 1] + sqrt((limits[, 1] - limits[, 3])^2 + reach)
   limits

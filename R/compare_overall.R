@@ -178,15 +178,11 @@ wilson_interval <- function(share, count, level) {
 run_wins <- function(runs) {
   model <- rep(seq_along(runs), lengths(runs))
   score <- unlist(runs, use.names = FALSE)
-  vapply(
-    runs,
-    function(other) {
-      other <- sort(as.double(other))
-      beaten <- findInterval(score, other) + findInterval(score, other, left.open = TRUE)
-      sum_by(beaten / 2, model, length(runs)) / lengths(runs) / length(other)
-    },
-    numeric(length(runs))
-  )
+  distinct <- sort(unique(score))
+  slot <- match(score, distinct) + length(distinct) * (model - 1)
+  counts <- matrix(tabulate(slot, length(distinct) * length(runs)), length(distinct))
+  below <- cumsum(counts) - by_column(cumsum(lengths(runs)) - lengths(runs), length(distinct))
+  crossprod(counts, below - counts / 2) / tcrossprod(lengths(runs))
 }
 
 # Friedman's test, as the quadratic form of the rank sums in their variance over all orders within

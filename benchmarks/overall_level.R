@@ -41,10 +41,11 @@ decide <- function(d, lead) {
 
 markdown(stack_tables(lapply(seq_len(nrow(designs)), function(row) {
   d <- designs[row, ]
+  tables <- if (d$models > 4) 400 else 1000
   simulated <- function(lead) {
     remembered(
       list("overall", d, lead),
-      seeded(row, stack_tables(replicate(if (lead == 0) 1000 else 300, decide(d, lead), FALSE)))
+      seeded(row, stack_tables(replicate(if (lead > 0) 200 else tables, decide(d, lead), FALSE)))
     )
   }
   null <- simulated(0)
@@ -52,6 +53,7 @@ markdown(stack_tables(lapply(seq_len(nrow(designs)), function(row) {
   covers <- function(found) mean(found$lower <= mean(found$rank) & mean(found$rank) <= found$upper)
   table_of(
     d,
+    tables = tables,
     false_winner = mean(null$best != ""),
     false_pair = mean(null$pair),
     false_friedman = mean(null$friedman),

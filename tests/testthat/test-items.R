@@ -104,6 +104,12 @@ test_that("a ratio's test variance is near its jackknife's, on any scale", {
   }
 })
 
+test_that("a model that scores the same with every seed gets the t interval over items", {
+  runs <- data.frame(item = 1:20, init = rep(1:3, each = 20), y = 5 + sin(1:20))
+  found <- by_item(runs)$item_means
+  expect_equal(c(found$lower, found$upper), c(t.test(5 + sin(1:20), conf.level = 0.9)$conf.int))
+})
+
 test_that("a run that lacks items is lost, and separate test sets are refused", {
   runs <- item_runs()
   fit <- by_item(runs[-3, ])

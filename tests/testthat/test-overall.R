@@ -38,6 +38,12 @@ test_that("ranks follow the metric's direction and ignore each data set's scale"
   expect_equal(nrow(quick(many_sets(scores[1:4, ]), by = "set")$overall), 0)
 })
 
+test_that("one run beats another as often as Mann and Whitney's statistic says", {
+  runs <- list(c(1, 2, 2, 5), NULL, c(2, 0, 7))
+  statistic <- wilcox.test(runs[[1]], runs[[3]], exact = FALSE)$statistic
+  expect_equal(run_wins(runs)[1, ], c(0.5, NaN, unname(statistic) / 12))
+})
+
 test_that("models that lack data sets are named, and compared where they overlap", {
   scores <- cbind(A = 1:7, B = c(NA, 3:8), C = c(9, 9, rep(NA, 5)))
   fit <- quick(many_sets(scores), by = "set")
