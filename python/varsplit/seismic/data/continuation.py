@@ -44,13 +44,13 @@ def excerpt(
 ) -> Trace:
     """Give the samples within ``limits``, even beyond the trace, high-passed at ``corner``.
 
-    A lower filter comes first, or a swell would leak into the imitation. The one that follows gives
+    The filter runs first, or a swell would leak into the imitation. A second pass gives
     trace and imitation the same gap in their spectra, and its own ends are cut off.
     """
     margin = round(2 * rate / corner) if corner else 0
     start, length = limits[0] - margin, limits[1] - limits[0] + 2 * margin
     if corner:
-        trace, length = _high_passed(trace, 2 / 3 * corner, rate), fft.next_fast_len(length, True)
+        trace, length = _high_passed(trace, corner, rate), fft.next_fast_len(length, True)
     trace = _continued(trace, (-start, start + length - trace.shape[1]), arrivals, rate, seed)
     trace = trace[:, max(start, 0) :][:, :length]
     trace = _high_passed(trace, corner, rate) if corner else trace
@@ -85,7 +85,8 @@ def _prefixed(trace: Trace, count: int, model: Trace, room: int, rng: np.random.
 
 def _fade(first: Trace, second: Trace) -> Trace:
     """Pass from one noise to another. The weights' squares sum to 1, which keeps the variance."""
-    angle = np.linspace(0, np.pi / 2, first.shape[-1], dtype=np.float32)
+    # The angle starts and ends at rest, since a kink would click above a low-pass filter.
+    angle = np.pi / 2 * np.sin(np.linspace(0, np.pi / 2, first.shape[-1], dtype=np.float32)) ** 2
     return np.asarray(np.cos(angle) * first + np.sin(angle) * second, np.float32)
 
 
