@@ -66,7 +66,12 @@ interval_parts <- function(values) {
   reach <- abs(values[2:3] - values[1])
   reach <- reach[is.finite(reach) & reach > 0]
   # An estimate next to a limit needs no more digits than the interval as a whole can bear.
-  text <- to_precision(values, max(min(reach, Inf), reach / 10))
+  resolution <- max(min(reach, Inf), reach / 10)
+  # An interval that misses 0 should not seem to touch it.
+  if (is.finite(resolution) && (values[2] > 0 || values[3] < 0)) {
+    resolution <- max(min(resolution, 10 * abs(values[2:3])), resolution / 100)
+  }
+  text <- to_precision(values, resolution)
   limits <- if (values[2] == -Inf) {
     paste("at most", text[3])
   } else if (values[3] == Inf) {

@@ -126,6 +126,7 @@ test_that("printed precision follows the interval", {
     text(1000000.41, 1000000.2, 1000000.62),
     "1,000,000.41 (1,000,000.20 to 1,000,000.62)"
   )
+  expect_identical(text(1.2, 0.03, 3.1), "1.20 (0.03 to 3.10)")
   expect_identical(text(2.5e-9, 0, 8e-9), "2.5e-09 (0 to 8.0e-09)")
   expect_identical(percent(c(0, 0.001, 0.999, 1)), c("0%", "under 1%", "over 99%", "100%"))
 })

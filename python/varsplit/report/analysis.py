@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from varsplit.report import appendix, comparisons, curves, items, overall, schools, tables
 from varsplit.report.document import Block, back, bullets, front, paragraph, section
 from varsplit.report.formula import formula_tables
-from varsplit.report.narration import Narration, narration_of
+from varsplit.report.narration import MOST_PANELS, Narration, narration_of
 from varsplit.report.style import Chart
 from varsplit.report.views import View
 from varsplit.results.contents import Contents
@@ -24,8 +24,6 @@ FIGURES = {
     "overall": overall.DIAGRAM,
     "groups": overall.GROUPS,
 }
-
-_MOST_OPENING_PANELS = 6
 
 
 def blocks(result: Contents) -> Iterator[Block]:
@@ -64,7 +62,7 @@ def _opening_figure(story: Narration) -> tuple[Chart, Sequence[View]]:
     """Choose the one figure that shows the conclusion."""
     if story.across and story.across[0].key["metric"] == story.every[0].key["metric"]:
         return overall.DIAGRAM, story.across[:1]
-    views = story.firsts[:_MOST_OPENING_PANELS]
+    views = story.firsts[:MOST_PANELS]
     if any(map(curves.crowded, views)):
         return comparisons.STANDINGS, views[:2]
     return curves.CURVES, views
@@ -80,6 +78,7 @@ def _over_data_sets(story: Narration) -> Iterator[Iterator[Block]]:
 def _better(story: Narration) -> Iterator[Iterator[Block]]:
     compared = [view for view in story.told if len(view["contrasts"])]
     yield story.said(compared, "winner", "behind", "direction", "contrasts", "single_run")
+    yield story.said([view for view in story.firsts if len(view["contrasts"])], "winner")
     yield story.figures(comparisons.CONTRASTS, story.views)
     yield tables.named_contrasts(story.every)
 
@@ -98,17 +97,15 @@ def _more_data(story: Narration) -> Iterator[Iterator[Block]]:
 
 
 def _scatter(story: Narration) -> Iterator[Iterator[Block]]:
-    few = len(story.firsts) <= 2
-    topics = ("variance", "scatter", "stability", "next_run") if few else ("scatter",)
-    yield story.said(story.told, *topics)
+    yield story.said(story.told, "variance", "scatter", "stability", "next_run")
     if len(story.firsts) == 1 and not curves.crowded(story.firsts[0]):
         yield story.figures(curves.VARIANCE, story.told)
     else:
-        yield story.figures(comparisons.SCATTER, story.told)
+        yield story.figures(comparisons.SCATTER, story.shown)
 
 
 def _schools(story: Narration) -> Iterator[Iterator[Block]]:
-    yield story.said(story.told, "disagreement", of_first="advice")
+    yield story.said(story.told, "disagreement", "advice")
     if story.views and story.has_posteriors:
         yield schools.posterior_contrasts(story.told)
         yield story.said(story.views, "prior")
@@ -117,6 +114,6 @@ def _schools(story: Narration) -> Iterator[Iterator[Block]]:
 
 
 def _assumptions(story: Narration) -> Iterator[Iterator[Block]]:
-    yield story.said(story.told, "collapse", of_first="pooled")
-    yield story.figures(comparisons.RESIDUALS, story.told)
+    yield story.said(story.told, "collapse", "pooled")
+    yield story.figures(comparisons.RESIDUALS, story.shown)
     yield tables.outliers(story.every, most=6)

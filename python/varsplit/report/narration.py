@@ -10,6 +10,7 @@ from varsplit.report.views import View, split_views
 from varsplit.results.contents import Contents
 
 _MOST_TOLD = 2
+MOST_PANELS = 6
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,14 @@ class Narration:
 
     @property
     def told(self) -> Sequence[View]:
-        """The analyses that get sentences before the appendix."""
-        return self.views if len(self.views) <= _MOST_TOLD else self.firsts
+        """The analyses that get every sentence before the appendix."""
+        few = (views for views in (self.views, self.firsts) if len(views) <= _MOST_TOLD)
+        return next(few, self.firsts[:1])
+
+    @property
+    def shown(self) -> Sequence[View]:
+        """The analyses that get a panel in the figures of scatter and residuals."""
+        return self.told if len(self.firsts) <= _MOST_TOLD else self.firsts[:MOST_PANELS]
 
     @property
     def has_posteriors(self) -> bool:
@@ -48,20 +55,13 @@ class Narration:
         if shown:
             yield from figures(chart, shown, chart.caption(shown))
 
-    def said(self, views: Sequence[View], *topics: str, of_first: str = "") -> Iterator[Block]:
-        """Give each analysis's sentences on some topics, once for all that say the same.
-
-        The topic ``of_first`` is given for the first analysis alone.
-        """
-        if of_first and len(views) > 1:
-            yield from self.said(views, *topics)
-            yield from self.said(views[:1], of_first)
-            return
+    def said(self, views: Sequence[View], *topics: str) -> Iterator[Block]:
+        """Give each analysis's sentences on some topics, once for all that say the same."""
         titles: dict[str, list[str]] = {}
         for view in views:
             sentences = [
                 text
-                for topic in (*topics, of_first)
+                for topic in topics
                 for text in view.sentences(topic)
                 if self._is_new(view, text) and not self._on_page_one(view, text)
             ]

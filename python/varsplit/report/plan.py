@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from varsplit.report.document import Block, Columns, back, figures, front, table
-from varsplit.report.labels import wrapped
+from varsplit.report.labels import short, wrapped
 from varsplit.report.numbers import label, number, percent
-from varsplit.report.style import COLOURS, Chart, panel_grid
+from varsplit.report.style import COLOURS, Chart, key, panel_grid
 from varsplit.report.views import View, key_columns, split_views
 from varsplit.results.contents import Contents
 
@@ -19,6 +20,7 @@ def _draw(views: Sequence[View]) -> Figure:
     figure, panels = panel_grid(len(views), 2.3)
     for axes, view in zip(panels, views, strict=True):
         amounts = list(view["options"].groupby("amount", sort=False, dropna=False))
+        keys = []
         for index, (_, rows) in enumerate(amounts):
             shade = str(0.7 - 0.7 * (index + 1) / len(amounts))
             if "items" in rows and rows["items"].notna().any():
@@ -27,11 +29,10 @@ def _draw(views: Sequence[View]) -> Figure:
             rows = rows[rows.inits <= max(8, 2 * best.inits.iloc[0])]
             axes.plot(rows.inits, rows.cost, color=shade, marker="o", markersize=2)
             axes.plot(best.inits, best.cost, "D", color=COLOURS[1], markersize=4)
-            if len(amounts) <= 8:
-                end = (rows.inits.iloc[-1], rows.cost.iloc[-1])
-                axes.annotate(
-                    label(rows.amount.iloc[0]), end, (3, 0), textcoords="offset points", va="center"
-                )
+            if pd.notna(amount := rows.amount.iloc[0]):
+                keys.append(key(label(amount), color=shade))
+        if 1 < len(keys) <= 8:
+            axes.legend(handles=keys, title=short(view.amount_name), ncols=2, fontsize=6)
         axes.set(
             title=wrapped(view.title, among=view.titles),
             xlabel="initialisations a sample",
