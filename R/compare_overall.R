@@ -180,7 +180,8 @@ run_wins <- function(runs) {
   score <- unlist(runs, use.names = FALSE)
   distinct <- sort(unique(score))
   slot <- match(score, distinct) + length(distinct) * (model - 1)
-  counts <- matrix(tabulate(slot, length(distinct) * length(runs)), length(distinct))
+  shape <- c(length(distinct), length(runs))
+  counts <- array(tabulate(slot, prod(shape)), shape)
   below <- cumsum(counts) - by_column(cumsum(lengths(runs)) - lengths(runs), length(distinct))
   crossprod(counts, below - counts / 2) / tcrossprod(lengths(runs))
 }

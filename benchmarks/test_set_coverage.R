@@ -20,7 +20,7 @@ truth_of <- function(d) {
 covered <- function(d, truth) {
   view <- means_of(simulate(d, 0)[[1]])
   fixed <- matrix(moment_limits(view$sums$cells, 0.05)[, "mean", ], 2)
-  holds <- function(limits, value) limits[1, 2] <= value && value <= limits[1, 3]
+  holds <- function(limits, value) isTRUE(limits[1, 2] <= value && value <= limits[1, 3])
   c(
     mean_without_item = holds(fixed, truth[1]),
     mean = holds(for_new_items(fixed, view), truth[1]),

@@ -42,6 +42,7 @@ test_that("one run beats another as often as Mann and Whitney's statistic says",
   runs <- list(c(1, 2, 2, 5), NULL, c(2, 0, 7))
   statistic <- wilcox.test(runs[[1]], runs[[3]], exact = FALSE)$statistic
   expect_equal(run_wins(runs)[1, ], c(0.5, NaN, unname(statistic) / 12))
+  expect_equal(run_wins(list(NULL, NULL)), matrix(NaN, 2, 2))
 })
 
 test_that("models that lack data sets are named, and compared where they overlap", {
