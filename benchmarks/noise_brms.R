@@ -30,10 +30,10 @@ brms_limits <- function(runs) {
       data,
       brms::student(),
       c(
-        brms::prior(normal(0, 5), class = "b"),
-        brms::prior(normal(-1, 2), class = "b", dpar = "sigma"),
-        brms::prior(student_t(3, 0, 2.5), class = "sd"),
-        brms::prior(gamma(2, 0.1), class = "nu", lb = 2)
+        brms::set_prior("normal(0, 5)", class = "b"),
+        brms::set_prior("normal(-1, 2)", class = "b", dpar = "sigma"),
+        brms::set_prior("student_t(3, 0, 2.5)", class = "sd"),
+        brms::set_prior("gamma(2, 0.1)", class = "nu", lb = 2)
       ),
       chains = 0
     )

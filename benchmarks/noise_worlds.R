@@ -113,28 +113,24 @@ real_worlds <- function(folder) {
   real <- function(score, model = "", amount = 1, sample = 1, group = "", metric = "") {
     data.frame(score, model, amount, sample, group, metric)
   }
-  example <- subset(read.csv("data/simulated_runs.csv"), !is.na(amount))
+  example <- read.csv("data/simulated_runs.csv")
+  example <- example[!is.na(example$amount), ]
   metrics <- c("f1", "f1_strict", "precision", "recall", "mae", "rmse")
+  example <- real(
+    unlist(example[metrics], use.names = FALSE),
+    example$model,
+    example$amount,
+    example$sample,
+    metric = rep(metrics, each = nrow(example))
+  )
   tfew <- read("tfew", "tfew_11b_runs.csv")
   lcdb <- read("lcdb", "lcdb_44_spambase.csv")
-  lcdb <- subset(lcdb, size_train %in% c(32, 128, 512, 2048))
+  lcdb <- lcdb[lcdb$size_train %in% c(32, 128, 512, 2048), ]
   bert <- read("berts_of_a_feather", "berts_of_a_feather_accuracies_by_run.csv")[1:100, -1]
   ucr <- read("ucr", "results-ucr-128.csv")
   bert <- real(as.numeric(unlist(bert)), metric = rep(names(bert), each = 100))
   list(
-    example = real_world(
-      with(
-        example,
-        real(
-          unlist(example[metrics], use.names = FALSE),
-          model,
-          amount,
-          sample,
-          metric = rep(metrics, each = nrow(example))
-        )
-      ),
-      some = 1
-    ),
+    example = real_world(example, some = 1),
     LCDB = real_world(with(lcdb, real(score_test, learner, size_train, outer_seed))),
     `T-Few` = real_world(with(
       tfew,

@@ -1,8 +1,8 @@
 # Five models at five amounts, in which each run falls by 10 SDs with this chance.
 collapsing <- function(chance, ...) {
   runs <- simulated_runs(setNames(rep(0, 5), LETTERS[1:5]), amounts = 1:5, ...)
-  runs$fell <- runif(nrow(runs)) < chance
-  transform(runs, y = y - 10 * fell)
+  runs$y <- runs$y - 10 * (runif(nrow(runs)) < chance)
+  runs
 }
 
 shape_of <- function(runs, ...) {
