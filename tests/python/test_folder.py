@@ -254,7 +254,7 @@ def test_loading_saving_and_drawing_need_no_r(whole, tmp_path):
 def test_a_folder_of_format_1_opens_whole(tmp_path, pdf_text):
     stored = varsplit.load(HERE / "format_1")
     assert stored.ranks.query("standing == 'best'").model.tolist() == ["=B", "=B"]
-    written = pd.read_csv(HERE / "format_1" / "estimates.csv", float_precision="round_trip")
+    written = pd.read_csv(HERE / "format_1" / "estimates.csv")
     np.testing.assert_array_equal(stored.estimates.upper, written.upper)
     assert "=B is best" in pdf_text(stored.report(tmp_path / "report.pdf", appendix=True))
     migrated = varsplit.load(stored.save(tmp_path / "new", pdf=False))

@@ -80,7 +80,7 @@ def test_r_and_python_write_the_same_tables_for_the_same_seed(make_runs, tmp_pat
     fit.save(tmp_path / "from_python", pdf=False)
     for name in set(fit.tables) - {"outliers"}:
         exports = [tmp_path / side / f"{name}.csv" for side in ("from_r", "from_python")]
-        as_read = [pd.read_csv(path, float_precision="round_trip") for path in exports]
+        as_read = [pd.read_csv(path) for path in exports]
         pd.testing.assert_frame_equal(*as_read, check_exact=True)
     # A file's rows count its header, and a data frame's do not.
     assert (fit.outliers.row - from_r.outliers.row).tolist() == [1]
