@@ -32,7 +32,9 @@ def rows_of(forecaster, record):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_papers_networks_come_within_twice_a_tuned_arx(records, kind):
+def test_the_papers_networks_come_within_twice_a_tuned_arx(kind):
+    # The length in benchmarks/shift.py. On 3,000 steps, the Transformer has 1.7 to 2.1 by its seed.
+    records = varsplit.simulate(trajectories=5, steps=10_000)
     forecaster = train(records, network=kind, lags=0)
     channels, test = forecaster.channels, records[4]
 
