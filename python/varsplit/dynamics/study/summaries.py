@@ -80,8 +80,15 @@ def tests(trajectories: pd.DataFrame, by_network: bool, level: float) -> pd.Data
         if long.unit.nunique() < 2:
             continue
         for baseline, candidates in (("nominal", None), ("arx", "adaptive")):
-            roles = {"unit": "unit", "method": "method", "metric": "score"}
-            paired_tests = paired(long, baseline, candidates, level=level, **roles).tests
+            paired_tests = paired(
+                long,
+                baseline,
+                candidates,
+                unit="unit",
+                method="method",
+                metric="score",
+                level=level,
+            ).tests
             found += [
                 {**labels, "baseline": baseline, **row} for row in paired_tests.to_dict("records")
             ]
