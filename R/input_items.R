@@ -40,6 +40,9 @@ reduce_items <- function(tidy, item, weights, failed) {
   tidy$runs <- tidy$runs[first, ]
   tidy$rows <- tidy$rows[first]
   tidy$items <- list()
+  tidy$item_extremes <- lapply(tidy$scores, function(score) {
+    if (any(is.finite(score))) range(score, finite = TRUE)
+  })
   lacking <- NULL
   for (metric in names(tidy$scores)) {
     score <- rep(NA_real_, sum(first))

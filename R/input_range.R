@@ -67,7 +67,7 @@ ranges_of <- function(tidy, given, scales) {
       range <- given[[metric]]
       logit <- identical(scales[[metric]], "logit")
       if (is.null(range)) {
-        range <- guessed_range(metric, score[known])
+        range <- guessed_range(metric, c(score[known], tidy$item_extremes[[metric]]))
         if (logit && (!all(is.finite(range)) || all(score[known] >= 0))) {
           range <- c(0, if (any(score[known] > 1)) 100 else 1)
         }

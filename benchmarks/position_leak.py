@@ -26,7 +26,7 @@ from varsplit.seismic.scoring import scores
 from varsplit.seismic.settings import Training
 
 TRACES, TRAINED = 900, 540
-SHAPES = "400,200", "600,300", "1500,500", "3000,500", "6000,500"
+SHAPES = "600,300", "1500,500", "3000,500", "6000,500"
 SETTINGS = Training(batch_size=16, learning_rate=0.01, epoch_steps=400, max_epochs=1)
 
 

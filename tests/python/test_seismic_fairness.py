@@ -19,7 +19,7 @@ def catalogue_of(folder):
     return read_catalogue(seisbench_files(folder))
 
 
-@pytest.mark.parametrize(("length", "p"), [(400, 200), (3000, 500), (3001, 1500), (6000, 5900)])
+@pytest.mark.parametrize(("length", "p"), [(600, 300), (3000, 500), (3001, 1500), (6000, 5900)])
 def test_windows_of_noise_look_alike_wherever_p_and_the_traces_ends_are(tmp_path, length, p):
     white = np.random.default_rng(0).normal(size=(600, 3, length + 100))
     smooth = signal.lfilter(*signal.butter(2, 0.2), white)[..., 100:]
@@ -219,7 +219,7 @@ def test_traces_that_cannot_be_used_are_skipped_on_request_and_counted(tmp_path)
 
     write_data(tmp_path, edit)
     said = dry_run(tmp_path, '"data"', '"data"\nskip_bad_traces = true')
-    assert "1 traces that begin less than 2 s before P" in said
+    assert "1 traces that begin less than 3 s before P" in said
     assert "2 traces that cannot be read" in said
     assert "Training pool: 58 earthquake" in said
 

@@ -142,3 +142,11 @@ test_that("a plan buys test items where runs cannot help, and runs where items c
   expect_lt(cheap$runs, dear$runs)
   expect_lt(planned(average_over = "item")$runs, dear$runs)
 })
+
+test_that("the range is guessed from the items' scores, not from the runs' means", {
+  runs <- item_runs()
+  runs$y <- runs$y - ave(runs$y, runs$item) + rep_len(c(-2, 2), nrow(runs))
+  runs$y <- runs$y - ave(runs$y, runs$sample, runs$init) * 0.99 + 0.1
+  means <- subset(by_item(runs)$estimates, quantity == "mean" & method == "moment")
+  expect_lt(means$lower, -0.3)
+})

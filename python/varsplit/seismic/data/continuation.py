@@ -12,7 +12,7 @@ from scipy.signal import windows
 
 type Trace = NDArray[np.float32]
 
-LEAST_LEAD = 2.0  # s before P, below which the noise's spectrum cannot be told
+LEAST_LEAD = 3.0  # s before P, below which a slow swell cannot be imitated, and shows the pick
 _LONGEST = 10.0  # s of an end that are imitated
 _MARGIN = 0.2  # s beside an arrival that stay as they are
 # The fewest seconds that are imitated, at the start and at the end, where they may hold an arrival.
