@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import varsplit
 from distributed import Client, LocalCluster
-from studies import alive, run, stored, wait_until
+from studies import alive, run, stored, wait_until, write_study
 from varsplit.experiment.jobs import expand
 from varsplit.experiment.progress import Clock
 from varsplit.experiment.store import Record, Store
@@ -324,8 +324,12 @@ def test_the_digits_example_learns_more_from_more_data(root, tmp_path):
     assert (means.diff().dropna() > 0).all(axis=None)
     assert (means.loc[400] > 0.85).all()
     assert (tmp_path / "report.pdf").exists()
+
+
+def test_a_run_without_artefacts_says_how_to_keep_some(tmp_path):
+    run(write_study(tmp_path, "def train(job): return {'y': job.train_seed}"))
     with pytest.raises(varsplit.InputError, match="return an Outcome"):
-        varsplit.export(tmp_path, tmp_path / "to", model="forest", amount=50, sample=1, init=1)
+        varsplit.export(tmp_path / "out", tmp_path / "to", sample=1, init=1)
 
 
 def test_every_shipped_study_file_is_valid(root, tmp_path, monkeypatch):
