@@ -45,7 +45,7 @@ check_python() {
   mypy
 
   step pytest
-  pytest --numprocesses 2 --dist loadfile --durations 15
+  pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 15
 }
 
 # The two run side by side. Threads of BLAS and torch would spin while they wait for each other.

@@ -145,8 +145,7 @@ test_that("a plan buys test items where runs cannot help, and runs where items c
 
 test_that("the range is guessed from the items' scores, not from the runs' means", {
   runs <- item_runs()
-  runs$y <- runs$y - ave(runs$y, runs$item) + rep_len(c(-2, 2), nrow(runs))
-  runs$y <- runs$y - ave(runs$y, runs$sample, runs$init) * 0.99 + 0.1
-  means <- subset(by_item(runs)$estimates, quantity == "mean" & method == "moment")
-  expect_lt(means$lower, -0.3)
+  runs$y <- 0.1 + 2 * (-1)^runs$item + runs$y / 1000
+  means <- subset(by_item(runs)$headline, quantity == "mean")
+  expect_equal(means$lower, 0.1 - qt(0.95, 29) * 2 / sqrt(29), tolerance = 0.01)
 })
