@@ -57,6 +57,7 @@ def main() -> None:
             TABLE,
             "--out",
             out,
+            "--separate-inits",
             *(f"--metric={name}" for name in METRICS),
         ]
         everything = ["--lower-is-better=fp", "--lower-is-better=fn", "--target=f1=0.97"]
@@ -68,8 +69,9 @@ def main() -> None:
             *six,
             "--formula=f1~model*amount+(1|amount:sample)",
         )
-        row("one metric, `--no-pooled --no-pdf`", *six[:6], "--no-pooled", "--no-pdf")
+        row("one metric, `--no-pooled --no-pdf`", *six[:7], "--no-pooled", "--no-pdf")
     in_r = f"varsplit::analyze(read.csv({json.dumps(TABLE)}), c({json.dumps(METRICS)[1:-1]})"
+    in_r += ", shared_inits = FALSE"
     row("six metrics in R, to tables", "Rscript", "-e", f"{in_r})")
     row("the same without pooling", "Rscript", "-e", f"{in_r}, pooled = FALSE)")
     row(
