@@ -17,7 +17,8 @@ _OPERATIONS = 10**8  # in one call of a kernel, which takes a tenth of a second 
 
 def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function. It must return no array: numba turns a Ctrl-C there into SystemError."""
-    compiled = njit(fastmath=True, nogil=True, error_model="numpy")(function)
+    # With fastmath, freshly compiled code rounds otherwise than the same code from the cache.
+    compiled = njit(nogil=True, error_model="numpy")(function)
     # Where no folder can be written, numba raises this, and each process compiles for itself.
     with contextlib.suppress(RuntimeError):
         compiled._cache = _OptionalCache(function)
