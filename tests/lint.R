@@ -1,7 +1,8 @@
 # Lints all R code. Code that other files build on is loaded first, so its names are known.
 # Indentation and the spaces around commas are left to air, which checks them by other rules.
 pkgload::load_all(quiet = TRUE, attach_testthat = TRUE, helpers = TRUE)
-for (file in c("setup.R", "designs.R", "winner_designs.R", "noise_worlds.R", "item_designs.R")) {
+shared <- c("setup", "designs", "winner_designs", "noise_worlds", "item_designs", "multi_bootstrap")
+for (file in paste0(shared, ".R")) {
   source(file.path("benchmarks", file))
 }
 lints <- unlist(
